@@ -1,0 +1,36 @@
+// ONNX to Graph.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "frontend/model.h"
+#include "ir/graph.h"
+
+namespace ingot {
+
+struct ImportOptions {
+  // --dims: by the name of a dimension. A name that the model lacks is refused.
+  std::map<std::string, Interval> dimensions;
+  // --shapes: by the name of an input, and stronger than `dimensions`. An input that has an initializer stays an input
+  // only if it is named here.
+  std::map<std::string, std::vector<Interval>> shapes;
+  // Values of inputs that may be fixed at compile time. One is used only if it decides a shape or an axis.
+  std::map<std::string, Tensor> values;
+};
+
+struct Imported {
+  Graph graph;
+  // The entries of ImportOptions::values that were used. They remain inputs of the graph, but are not read.
+  std::set<std::string> fixed_inputs;
+};
+
+// Refusals name the file and the node; all unsupported nodes, or all dimensions with no size, are listed at once.
+Imported import_model(const Model& model, const ImportOptions& options, const Log& log = {});
+
+// The operators of the default domain that ingot lowers itself. Others work if ONNX defines them as functions of these.
+std::vector<std::string> supported_operators();
+
+}  // namespace ingot

@@ -1,0 +1,155 @@
+// Graph: a model as pure, typed SSA over a few tensor primitives.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/body.h"
+#include "ir/tensor.h"
+
+namespace ingot {
+
+// What the operands of a product are rounded to. Sums are kept in the compute type whatever it is.
+enum class Precision : uint8_t { kStrict, kTf32, kFp16, kBf16 };
+std::string_view name(Precision precision);
+std::optional<Precision> precision_named(std::string_view name);
+// The type that f32 operands are stored in.
+ElementType operand_type(Precision precision);
+
+struct Constant {
+  Tensor data;
+  bool operator==(const Constant&) const = default;
+};
+
+// Each element is the body's result at its coordinates i0, i1, ...; the body loads from operands wherever it likes.
+// Elementwise maps, views, concatenations and gathers are all of this one form, so they compose by substitution.
+struct Generate {
+  Body body;
+  bool pinned = false;  // its layout was chosen for a consumer, so it must be stored
+  bool operator==(const Generate&) const = default;
+};
+
+// Combines along `axes` (ascending), which keep an extent of 1, in any order.
+struct Reduce {
+  Op combiner = Op::kAdd;
+  std::vector<int> axes;
+  bool operator==(const Reduce&) const = default;
+};
+
+// Element i along `axis` combines elements 0 to i.
+struct Prefix {
+  Op combiner = Op::kAdd;
+  int axis = 0;
+  bool operator==(const Prefix&) const = default;
+};
+
+// [batch..., M, K] and [batch..., N, K] give [batch..., M, N], in the operands' compute type.
+struct Contract {
+  Precision precision = Precision::kStrict;
+  bool operator==(const Contract&) const = default;
+};
+
+// softmax(score(Q K^T)) V for Q [batch..., M, D], K [batch..., N, D] and V [batch..., N, E]. The score body ranges
+// over [batch..., M, N], takes the product as its argument, and may load from the operands after the first three.
+struct Attention {
+  Precision precision = Precision::kStrict;
+  Body score;
+  bool zero_undefined_rows = false;  // a row whose softmax is NaN (all keys at -inf, say) gives zeros
+  bool operator==(const Attention&) const = default;
+};
+
+struct Graph;
+
+// The first operand, one bool, picks the region that runs (the first if true); the others are the region's inputs.
+struct If {
+  std::array<std::shared_ptr<const Graph>, 2> regions;
+  bool operator==(const If&) const = default;
+};
+
+using Operation = std::variant<Constant, Generate, Reduce, Prefix, Contract, Attention, If>;
+
+// The position of a tensor in Graph::values.
+using Value = int;
+
+// Where a node comes from.
+struct Origin {
+  std::string label;               // what it computes, in a word that can be part of a kernel's name: "layer_norm"
+  std::vector<std::string> nodes;  // the ONNX nodes, or the initializer
+
+  void absorb(const Origin& other);
+};
+
+struct Node {
+  Operation operation;
+  std::vector<Value> operands;
+  std::vector<Value> results;
+  Origin origin;
+
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&operation);
+  }
+};
+
+// A size that the caller chooses at each run. It is the whole extent of at least one input axis.
+struct Dimension {
+  Expr symbol;
+  std::string label;  // the model's name for it. Axes that share a name may have symbols of their own.
+};
+
+// What the sizes must satisfy, beyond their ranges; it is checked before each run.
+struct Requirement {
+  Expr condition;
+  std::string message;
+};
+
+struct Port {
+  std::string name;
+  Value value = 0;
+};
+
+struct Graph {
+  struct Definition {
+    TensorType type;
+    int node = -1;  // -1 for an input
+  };
+
+  std::vector<Dimension> dimensions;
+  std::vector<Requirement> requirements;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<Node> nodes;  // each after the nodes whose results it uses
+  std::vector<Definition> values;
+
+  Value add_input(std::string name, TensorType type);
+  std::vector<Value> add(Operation operation, std::vector<Value> operands, std::vector<TensorType> results,
+                         Origin origin);
+  Value add(Operation operation, std::vector<Value> operands, TensorType result, Origin origin);
+
+  // References are valid until the next `add`.
+  const TensorType& type(Value value) const { return values[value].type; }
+  const Shape& shape(Value value) const { return values[value].type.shape; }
+  const Node* producer(Value value) const { return values[value].node < 0 ? nullptr : &nodes[values[value].node]; }
+  template <class T>
+  const T* defined_by(Value value) const {
+    return producer(value) ? producer(value)->as<T>() : nullptr;
+  }
+
+  // Whether `value` only rearranges the elements of one other tensor.
+  bool is_view(Value value) const;
+  // For each value, the nodes that use it.
+  std::vector<std::vector<int>> users() const;
+};
+
+// The shape that an Attention's score body ranges over.
+Shape score_shape(const Graph& graph, const Node& attention);
+
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+
+}  // namespace ingot

@@ -1,0 +1,162 @@
+// Program: buffers, kernels with chosen schedules, and the launches of one run. Nothing in it is left to decide.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "ir/graph.h"
+#include "ir/target.h"
+
+namespace ingot {
+
+// A body that handles `width` neighbouring elements: its innermost variable is the first of them, divided by the
+// width, and the variable `lane` tells them apart.
+struct VectorBody {
+  Body body;
+  int width = 1;
+
+  Expr lane() const { return Expr::index("lane", width); }
+  // The variable `name` for an axis of `extent` elements.
+  Expr variable(std::string name, Expr extent) const { return Expr::index(std::move(name), extent / width); }
+  bool operator==(const VectorBody&) const = default;
+};
+
+// Variable: `item`. The last `count % width` elements are left to `tail`, whose variable is `element`.
+struct PointwiseSkeleton {
+  Expr count;
+  VectorBody main;
+  Body tail;
+  bool operator==(const PointwiseSkeleton&) const = default;
+};
+
+// Variables: `row` and `item`. The body may reduce over its row several times.
+struct RowSkeleton {
+  Expr rows;
+  Expr columns;
+  VectorBody body;
+  int threads_per_row = 32;  // 1 where neighbouring rows are neighbours in memory
+  int rows_per_block = 4;
+  int resident_items = 0;  // vectors that each thread keeps in registers; with 0, each sweep reads the row again
+  bool operator==(const RowSkeleton&) const = default;
+};
+
+// Variables: `row` and `column`; the epilogue has `row` and `item`.
+struct PrefixSkeleton {
+  Expr rows;
+  Expr columns;
+  Op combiner = Op::kAdd;
+  Body input;
+  VectorBody epilogue;
+  bool operator==(const PrefixSkeleton&) const = default;
+};
+
+// An operand that asynchronous copies can read: each row is contiguous and starts on a 16-byte boundary.
+struct RowOperand {
+  int parameter = 0;
+  Expr offset;           // of a row's first element, over `batch` and `row`
+  bool rounded = false;  // already holds tf32 values
+  bool operator==(const RowOperand&) const = default;
+};
+
+struct GemmTile {
+  int rows = 0;
+  int columns = 0;
+  int depth_bytes = 0;  // of K in one pipeline stage
+  int warp_rows = 0;    // warps along M
+  int warp_columns = 0;
+  int stages = 0;
+  bool operator==(const GemmTile&) const = default;
+};
+
+// The epilogue's variables are `batch`, `row` and `item`, and its argument is the sum.
+struct GemmSkeleton {
+  Expr batches;
+  Expr rows;
+  Expr columns;
+  Expr depth;
+  Precision precision = Precision::kStrict;
+  RowOperand a;
+  RowOperand b;
+  VectorBody epilogue;
+  GemmTile tile;
+  bool operator==(const GemmSkeleton&) const = default;
+};
+
+// The score's variables are `batch`, `row` and `key`; the epilogue is as a GEMM's.
+struct AttentionSkeleton {
+  Expr batches;
+  Expr rows;
+  Expr keys;
+  int depth = 0;    // of Q and K
+  int columns = 0;  // of V
+  Precision precision = Precision::kStrict;
+  RowOperand q;
+  RowOperand k;
+  RowOperand v;
+  Body score;
+  bool zero_undefined_rows = false;
+  VectorBody epilogue;
+  int warps = 4;  // each takes 16 rows
+  int tile_keys = 64;
+  bool operator==(const AttentionSkeleton&) const = default;
+};
+
+using Skeleton = std::variant<PointwiseSkeleton, RowSkeleton, PrefixSkeleton, GemmSkeleton, AttentionSkeleton>;
+
+struct Parameter {
+  ElementType type = ElementType::kF32;
+  bool written = false;
+  bool operator==(const Parameter&) const = default;
+};
+
+struct Kernel {
+  std::string name;  // a C identifier, unique in the program
+  std::vector<Parameter> parameters;
+  Skeleton skeleton;
+  bool wide_indices = false;  // some index needs more than 32 bits
+
+  std::string_view kind() const;  // as in report.json
+  bool uses_tensor_cores() const;
+  bool has_checks() const;  // it can meet an index out of range, so it takes a flag to report that in
+  std::vector<const Body*> bodies() const;
+};
+
+struct Buffer {
+  enum class Kind : uint8_t { kInput, kOutput, kWeight, kArena };
+
+  Kind kind = Kind::kArena;
+  std::string name;  // an input's or an output's is the model's; weights' are unique printable ASCII
+  TensorType type;
+  Tensor data;         // of a weight
+  int64_t offset = 0;  // in the arena, or in one allocation that holds all the weights
+  // Of an integer input that is used as an index: values below this are valid. Else 0.
+  int64_t index_limit = 0;
+};
+
+struct Launch {
+  int kernel = 0;
+  std::vector<int> buffers;        // one for each parameter
+  std::vector<std::string> nodes;  // the ONNX nodes that it covers
+  std::string fault;               // what to tell the user if the kernel reports an index out of range
+  // Counts at the largest sizes.
+  int64_t flops = 0;
+  int64_t bytes = 0;
+};
+
+inline constexpr int64_t kBufferAlignment = 256;
+
+struct Program {
+  Target target;
+  Precision precision = Precision::kStrict;
+  std::vector<Dimension> dimensions;
+  std::vector<Requirement> requirements;
+  std::vector<Buffer> buffers;  // the inputs and the outputs each keep the model's order
+  std::vector<Kernel> kernels;
+  std::vector<Launch> launches;  // run in this order
+  int64_t weight_bytes = 0;      // with the padding between weights
+  int64_t arena_bytes = 0;
+  int64_t arena_lower_bound_bytes = 0;
+};
+
+}  // namespace ingot
