@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - ccache=4.14
+  - clang-22=22.1.0  # the built-in headers that clang-tidy needs
   - clang-tools=22.1.0
   - cmake=4.4.4
   - fmt=12.2.0
@@ -16,3 +17,6 @@ dependencies:
   - mold=2.40.4
   - ninja=1.13.2
   - nlohmann_json=3.12.0
+  - patchelf=0.19.2
+  - python=3.12.15
+  - shellcheck=0.11.0

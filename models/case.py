@@ -1,0 +1,83 @@
+"""Reads and writes cases: model.onnx and test_data_set_N/{input,output}_N.pb, the layout of ONNX's own tests."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy.typing as npt
+import onnx
+import onnxruntime
+from onnx import numpy_helper
+
+Tensor = npt.NDArray[Any]
+Tensors = dict[str, Tensor]
+Dimensions = Mapping[str, int]
+
+
+def parse_dimensions(text: str) -> Dimensions:
+    """Reads fixed sizes as `ingot --dims` spells them: `batch_size=1,sequence_length=32`."""
+    return {name: int(size) for name, size in (item.split("=") for item in text.split(","))}
+
+
+def format_dimensions(dimensions: Dimensions) -> str:
+    return ",".join(f"{name}={size}" for name, size in dimensions.items())
+
+
+def data_set(case: Path, index: int = 0) -> Path:
+    return case / f"test_data_set_{index}"
+
+
+def write_tensors(folder: Path, role: str, tensors: Tensors) -> None:
+    """Writes ROLE_N.pb, where the role is "input" or "output"."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, (name, tensor) in enumerate(tensors.items()):
+        onnx.save_tensor(numpy_helper.from_array(tensor, name), folder / f"{role}_{index}.pb")
+
+
+def read_tensors(folder: Path, role: str) -> Tensors:
+    """Reads ROLE_0.pb, ROLE_1.pb and so on, in that order. A tensor without a name gets its file's."""
+    tensors = {}
+    for index in range(len(list(folder.glob(f"{role}_*.pb")))):
+        path = folder / f"{role}_{index}.pb"
+        tensor = onnx.load_tensor(path)
+        tensors[tensor.name or path.stem] = numpy_helper.to_array(tensor)
+    return tensors
+
+
+def read_dimensions(case: Path, index: int = 0) -> Dimensions:
+    """The sizes that one data set gives to the model's named dimensions."""
+    inputs = read_tensors(data_set(case, index), "input")
+    graph = onnx.load(case / "model.onnx", load_external_data=False).graph
+    return {
+        axis.dim_param: size
+        for value in graph.input
+        if value.name in inputs
+        for axis, size in zip(value.type.tensor_type.shape.dim, inputs[value.name].shape, strict=True)
+        if axis.dim_param
+    }
+
+
+def read_about(case: Path) -> str:
+    """What the case says of itself, such as where its weights came from."""
+    description = case / "case.json"
+    return str(json.loads(description.read_text()).get("about", case) if description.exists() else case)
+
+
+def write_data_sets(case: Path, input_sets: Sequence[Tensors], about: str) -> None:
+    """Completes a folder that holds model.onnx with these inputs and ONNX Runtime's outputs for them."""
+    options = onnxruntime.SessionOptions()
+    # Its fusions approximate (GELU, for one); the reference should compute what the file says.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(case / "model.onnx", options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+    for index, inputs in enumerate(input_sets):
+        write_tensors(data_set(case, index), "input", inputs)
+        write_tensors(data_set(case, index), "output", dict(zip(names, session.run(names, inputs), strict=True)))
+    (case / "case.json").write_text(json.dumps({"about": about, "rtol": 1e-3, "atol": 1e-4}, indent=2) + "\n")
+
+
+def write_case(case: Path, model: onnx.ModelProto, input_sets: Sequence[Tensors], about: str) -> None:
+    case.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, case / "model.onnx")
+    write_data_sets(case, input_sets, about)
