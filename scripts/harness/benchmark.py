@@ -1,0 +1,130 @@
+"""Measures the compiler, on two cores. It times no kernel: only scripts/gpu-check does."""
+
+import argparse
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.compare import LIMITS, compare_outputs
+from harness.ingot import Ingot, Project
+from harness.process import CommandError, run
+from harness.table import format_table
+from models.builder import Builder
+from models.case import Dimensions, data_set, format_dimensions, parse_dimensions, read_about, write_case
+
+CORES = 2
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str = ""
+    most: float | None = None  # the target
+
+    def row(self) -> list[str]:
+        value = self.value if isinstance(self.value, int) else f"{self.value:.2f}"
+        if self.most is None:
+            return [self.name, f"{value} {self.unit}", "", ""]
+        verdict = "met" if self.value <= self.most else "MISSED"
+        return [self.name, f"{value} {self.unit}", f"{self.most:g} {self.unit}", verdict]
+
+
+def spilled_bytes(build_log: str) -> list[int]:
+    """For each function that `ptxas -v` reports, the bytes of registers that it spills."""
+    return [int(count) for count in re.findall(r"(\d+) bytes spill stores", build_log)]
+
+
+def measure_source(ingot: Ingot, case: Path, project: Project, precision: str, sizes: Dimensions) -> Iterator[Figure]:
+    file_bytes = sum(file.stat().st_size for file in case.glob("model.onnx*"))
+    finished = ingot.compile(case, project, precision, sizes, build=False)
+    yield Figure("model file", file_bytes / 1e6, "MB")
+    yield Figure("compile --nobuild: time", finished.seconds, "s", most=10)
+    yield Figure("compile --nobuild: peak memory", finished.peak_bytes / file_bytes, "x file", most=2.5)
+
+
+def measure_plan(report: Any, precision: str) -> Iterator[Figure]:
+    yield Figure("launches", report["launches"], most=90)
+    heavy = [kernel for kernel in report["kernels"] if kernel["kind"] in ("gemm", "attention")]
+    yield Figure("GEMM and attention kernels", len(heavy))
+    scalar = sum(not kernel["tensor_cores"] for kernel in heavy)
+    yield Figure("of those, not on tensor cores", scalar, most=None if precision == "strict" else 0)
+    arena, bound = report["arena_bytes"], report["arena_lower_bound_bytes"]
+    yield Figure("arena", arena / 1e6, "MB")
+    yield Figure("arena above its lower bound", 100 * (arena - bound) / max(bound, 1), "%", most=5)
+
+
+def measure_build(project: Project) -> Iterator[Figure]:
+    build = project.executable.parent
+    configured = run(["cmake", "-S", project.folder, "-B", build, "-DCMAKE_CUDA_FLAGS=-Xptxas=-v"])
+    built = run(["cmake", "--build", build, "--parallel", str(CORES)])
+    yield Figure("CMake configure and build", configured.seconds + built.seconds, "s", most=90)
+    yield Figure("executable", project.executable.stat().st_size / 1e6, "MB", most=5)
+    spills = spilled_bytes(built.output)
+    if not spills:
+        sys.exit("error: ptxas reported on no kernel, so spills cannot be counted")
+    yield Figure(f"kernels that spill, of {len(spills)}", sum(count > 0 for count in spills), most=0)
+
+
+def measure_first_run(ingot: Ingot, scratch: Path) -> Iterator[Figure]:
+    """`ingot run` on one operator: with nothing cached, on a new model, and on the same model again."""
+    environment = {"INGOT_CACHE_DIR": str(scratch / "cache")}
+    runs = [("empty cache", "Relu", 6), ("another model", "Abs", 6), ("repeated", "Abs", 1)]
+    for index, (name, operator, most) in enumerate(runs):
+        case, outputs = scratch / operator, scratch / f"outputs-{index}"
+        graph = Builder(operator)
+        model = graph.finish({"y": (graph.node(operator, graph.input("x", [3, 4, 5])), [3, 4, 5])})
+        write_case(case, model, [{"x": graph.random.standard_normal((3, 4, 5), np.float32)}], operator)
+        finished = run(
+            [ingot.path, "run", case / "model.onnx", "--inputs", data_set(case), "--outputs", outputs],
+            environment=environment,
+        )
+        if compare_outputs(data_set(case), outputs).error != 0:
+            sys.exit(f"error: ingot run gave a wrong answer for {operator}")
+        yield Figure(f"ingot run, one operator: {name}", finished.seconds, "s", most)
+
+
+def processor() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return found[1] if found else os.uname().machine
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="scripts/benchmark", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("--precision", choices=LIMITS, default="fp16", help="of GPT-2")
+    parser.add_argument("--dims", type=parse_dimensions, default="batch_size=1,sequence_length=32", help="its sizes")
+    parser.add_argument("--arch", default="sm_80", help="the one architecture to build it for")
+    options = parser.parse_args()
+    ingot = Ingot(Path(os.environ["INGOT"]), arch=options.arch)
+    case = Path(os.environ["INGOT_GPT2"])
+
+    cores = sorted(os.sched_getaffinity(0))[:CORES]
+    os.sched_setaffinity(0, cores)
+    with tempfile.TemporaryDirectory() as scratch:
+        project = Project(Path(scratch) / "project")
+        try:
+            figures = [
+                *measure_source(ingot, case, project, options.precision, options.dims),
+                *measure_plan(project.report(), options.precision),
+                *measure_build(project),
+                *measure_first_run(ingot, Path(scratch)),
+            ]
+        except CommandError as error:
+            sys.exit(f"{error.transcript}error: {error}")
+
+    print(f"\n{read_about(case)}: {options.precision}, {format_dimensions(options.dims)}, {options.arch}")
+    print(f"{len(cores)} cores of {processor()}\n")
+    print(format_table(["figure", "measured", "at most", "target"], [figure.row() for figure in figures]))
+
+
+if __name__ == "__main__":
+    main()

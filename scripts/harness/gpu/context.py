@@ -1,0 +1,43 @@
+"""What every part of the check is given."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.gpu.results import Results
+from harness.ingot import Ingot, Project
+from models.case import Dimensions
+
+CORES_PER_BUILD = 4
+
+
+@dataclass(frozen=True)
+class Build:
+    case: Path
+    precision: str
+    dimensions: Dimensions
+
+
+@dataclass(frozen=True)
+class Context:
+    part: str
+    ingot: Ingot  # carries the part's deadline
+    scratch: Path
+    results: Results
+
+    @property
+    def rehearsal(self) -> bool:
+        return self.ingot.device == "sim"
+
+    def build_all(self, builds: Sequence[Build]) -> list[Future[Project]]:
+        """Builds side by side, and returns when all have ended, so that none disturbs a timing."""
+
+        def build_one(index: int, build: Build) -> Project:
+            project = Project(self.scratch / f"project-{index}")
+            self.ingot.compile(build.case, project, build.precision, build.dimensions)
+            return project
+
+        with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // CORES_PER_BUILD)) as pool:
+            return [pool.submit(build_one, index, build) for index, build in enumerate(builds)]

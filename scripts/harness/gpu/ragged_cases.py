@@ -1,0 +1,90 @@
+"""Models of one kernel each, at sizes that end in the middle of a tile, a vector or a warp."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+
+from models.builder import LOWEST_FLOAT, Builder
+from models.case import write_case
+from models.tiny_gpt2 import gelu
+
+
+def gemm(rows: int, columns: int, depth: int) -> onnx.ModelProto:
+    """Constant weights, with a bias, an activation and a residual in the epilogue."""
+    graph = Builder(f"gemm_{rows}x{columns}x{depth}")
+    weight, bias = graph.weight("weight", [depth, columns], depth**-0.5), graph.weight("bias", [columns], 0.5)
+    product = graph.node("Gemm", graph.input("x", [rows, depth]), weight, bias)
+    y = graph.node("Add", gelu(graph, product), graph.input("residual", [rows, columns]))
+    return graph.finish({"y": (y, [rows, columns])})
+
+
+def matmul(batch: int, rows: int, columns: int, depth: int) -> onnx.ModelProto:
+    """Both operands are inputs, so neither can be packed ahead of time."""
+    graph = Builder(f"matmul_{batch}x{rows}x{columns}x{depth}")
+    y = graph.node("MatMul", graph.input("a", [batch, rows, depth]), graph.input("b", [batch, depth, columns]))
+    return graph.finish({"y": (y, [batch, rows, columns])})
+
+
+def attention(heads: int, queries: int, keys: int, head_size: int, causal: bool) -> onnx.ModelProto:
+    graph = Builder(f"{'causal_' if causal else ''}attention_{heads}x{queries}x{keys}x{head_size}")
+    shape = [2, heads, queries, head_size]
+    query = graph.input("query", shape)
+    key, value = (graph.input(name, [2, heads, keys, head_size]) for name in ("key", "value"))
+    scores = graph.node("MatMul", query, graph.node("Transpose", key, perm=[0, 1, 3, 2]))
+    scores = graph.node("Mul", scores, head_size**-0.5)
+    if causal:
+        visible = graph.constant("visible", np.tri(queries, keys, keys - queries, dtype=np.bool_))
+        scores = graph.node("Where", visible, scores, LOWEST_FLOAT)
+    return graph.finish({"y": (graph.node("MatMul", graph.node("Softmax", scores, axis=-1), value), shape)})
+
+
+def layer_norm(rows: int, width: int) -> onnx.ModelProto:
+    graph = Builder(f"layer_norm_{rows}x{width}")
+    scale, bias = graph.weight("scale", [width], 0.2, mean=1.0), graph.weight("bias", [width], 0.2)
+    y = graph.node("LayerNormalization", graph.input("x", [rows, width]), scale, bias, axis=-1)
+    return graph.finish({"y": (y, [rows, width])})
+
+
+def softmax(rows: int, width: int) -> onnx.ModelProto:
+    graph = Builder(f"softmax_{rows}x{width}")
+    return graph.finish({"y": (graph.node("Softmax", graph.input("x", [rows, width]), axis=-1), [rows, width])})
+
+
+def _each(family: Callable[..., onnx.ModelProto], *sizes: Sequence[int]) -> list[onnx.ModelProto]:
+    return [family(*size) for size in sizes]
+
+
+def small_models() -> list[onnx.ModelProto]:
+    """Quick enough for the simulator."""
+    return [
+        *_each(gemm, (1, 211, 64), (7, 5, 3), (17, 33, 65), (64, 64, 64), (129, 127, 130), (100, 264, 776)),
+        *_each(matmul, (3, 15, 9, 21), (2, 65, 72, 40)),
+        *_each(attention, (1, 1, 37, 64, False), (3, 17, 17, 32, True), (2, 65, 129, 64, True), (1, 70, 33, 80, False)),
+        *_each(layer_norm, (1, 7), (33, 768), (5, 1031)),
+        *_each(softmax, (67, 3), (9, 255), (2, 50257)),
+    ]
+
+
+def large_models() -> list[onnx.ModelProto]:
+    """Enough blocks to fill a GPU, which brings out the large tiles and real concurrency."""
+    return [
+        *_each(gemm, (4099, 2311, 776), (2048, 768, 3072), (3, 4097, 4096), (31, 40, 16391)),
+        *_each(matmul, (37, 257, 255, 129)),
+        *_each(attention, (12, 1021, 1021, 64, True), (8, 513, 1025, 128, False)),
+        *_each(layer_norm, (4099, 768), (131, 12289)),
+        *_each(softmax, (70001, 37)),
+    ]
+
+
+def write(folder: Path, model: onnx.ModelProto) -> Path:
+    """Writes a case with normally distributed inputs under the folder, and returns its path."""
+    random = np.random.default_rng(1)
+    inputs = {
+        value.name: random.standard_normal([axis.dim_value for axis in value.type.tensor_type.shape.dim], np.float32)
+        for value in model.graph.input
+    }
+    case = folder / str(model.graph.name)
+    write_case(case, model, [inputs], model.graph.name)
+    return case

@@ -1,0 +1,63 @@
+"""The `ingot` command and the projects that it writes, as seen from Python."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness.compare import Comparison, compare_outputs
+from harness.process import Command, Finished, run
+from models.case import Dimensions, format_dimensions
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+
+    @property
+    def executable(self) -> Path:
+        return self.folder / "build" / "model"
+
+    def report(self) -> Any:
+        return json.loads((self.folder / "report.json").read_text())
+
+
+@dataclass(frozen=True)
+class Ingot:
+    path: Path
+    device: str = "auto"
+    arch: str | None = None  # None leaves the choice to ingot
+    deadline: float | None = None
+
+    def compile(
+        self, case: Path, project: Project, precision: str, dimensions: Dimensions, build: bool = True
+    ) -> Finished:
+        flags = ["--name", project.executable.name, "--precision", precision]
+        if dimensions:
+            flags += ["--dims", format_dimensions(dimensions)]
+        if self.arch:
+            flags += ["--arch", self.arch]
+        if not build:
+            flags += ["--nobuild"]
+        return self._call("compile", case / "model.onnx", "-o", project.folder, *flags)
+
+    def run_and_compare(self, project: Project, data_set: Path) -> Comparison:
+        outputs = project.folder.with_name(f"{project.folder.name}.outputs")
+        try:
+            self._call("run", project.folder, "--inputs", data_set, "--outputs", outputs, "--device", self.device)
+            return compare_outputs(data_set, outputs)
+        finally:
+            shutil.rmtree(outputs, ignore_errors=True)
+
+    def verify(self, cases: Sequence[Path], precision: str, limit: float) -> Finished:
+        return self._call("verify", *cases, "--precision", precision, "--rel_l2", str(limit), "--device", self.device)
+
+    def execute(self, project: Project, *arguments: str | Path) -> Finished:
+        """Starts the project's own executable, under the simulator if that is the device."""
+        launcher: Command = [self.path, "simulate", "--"] if self.device == "sim" else []
+        return run([*launcher, project.executable, *arguments], self.deadline)
+
+    def _call(self, *arguments: str | Path) -> Finished:
+        return run([self.path, *arguments], self.deadline)
