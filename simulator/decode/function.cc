@@ -1,0 +1,67 @@
+#include "simulator/decode/function.h"
+
+#include <algorithm>
+
+#include "simulator/instructions/instructions.h"
+#include "simulator/machine/fault.h"
+#include "simulator/machine/warp.h"
+
+namespace ingot::simulator {
+namespace {
+
+void refuse(Warp& warp, const Operation& operation, Mask mask) {
+  throw Fault(first_lane(mask), "unknown instruction: " + warp.frame().function.refusals[operation.immediate]);
+}
+
+uint16_t counter_of(std::string_view opcode, std::vector<std::string>& opcodes) {
+  const size_t index = std::ranges::find(opcodes, opcode) - opcodes.begin();
+  if (index == opcodes.size()) opcodes.emplace_back(opcode);
+  return index;
+}
+
+void decode_statement(Decoder& decoder, uint32_t index, std::vector<std::string>& opcodes) {
+  Function& function = decoder.function();
+  const size_t first = function.operations.size();
+  decoder.begin(index);
+  try {
+    decode_instruction(decoder);
+    decoder.end();
+  } catch (const Unsupported& reason) {
+    // A kernel may hold instructions for other devices on paths that never run here.
+    function.operations.resize(first);
+    decoder.emit(refuse, {}, static_cast<int64_t>(function.refusals.size()));
+    function.refusals.emplace_back(reason.what());
+  }
+  // A wait may be tried many times, so it is not the one to count.
+  auto counted = function.operations.rbegin();
+  while (counted->flow == Flow::wait) ++counted;
+  counted->counter = counter_of(decoder.statement().opcode, opcodes);
+}
+
+}  // namespace
+
+void decode_function(Function& function, const Places& places, std::vector<std::string>& opcodes) {
+  const std::vector<BasicBlock> blocks = order_basic_blocks(function.syntax);
+  Decoder decoder(function, places, assign_rows(function.syntax, blocks));
+  std::vector<Operation>& operations = function.operations;
+  std::vector<uint32_t> operation_at(function.syntax.statements.size());
+
+  for (auto block = blocks.begin(); block != blocks.end(); ++block) {
+    operation_at[block->begin] = operations.size();
+    if (function.syntax.statements[block->begin].labelled) operations.push_back({.flow = Flow::join});
+    for (size_t index = block->begin; index < block->end; ++index) decode_statement(decoder, index, opcodes);
+    if (block->falls_through && (block + 1 == blocks.end() || block[1].begin != block->end)) {
+      operations.push_back({.immediate = static_cast<int64_t>(block->end), .flow = Flow::branch});
+    }
+  }
+
+  // Until now targets were statements.
+  for (Operation& operation : operations) {
+    if (operation.flow == Flow::branch) operation.immediate = operation_at[operation.immediate];
+  }
+  for (std::vector<uint32_t>& table : function.jump_tables) {
+    for (uint32_t& target : table) target = operation_at[target];
+  }
+}
+
+}  // namespace ingot::simulator

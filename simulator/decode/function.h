@@ -1,0 +1,11 @@
+// Decodes one function's statements into operations.
+#pragma once
+
+#include "simulator/decode/decoder.h"
+
+namespace ingot::simulator {
+
+// Fills in the function from its syntax, adding the opcodes that it uses to `opcodes`.
+void decode_function(Function& function, const Places& places, std::vector<std::string>& opcodes);
+
+}  // namespace ingot::simulator

@@ -1,0 +1,44 @@
+#include "simulator/instructions/instructions.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace ingot::simulator {
+namespace {
+
+using Table = std::unordered_map<std::string_view, void (*)(Decoder&)>;
+
+Table tabulate(std::initializer_list<Rules> families) {
+  Table table;
+  for (const Rules& family : families) {
+    for (const Rule& rule : family) table.emplace(rule.opcode, rule.decode);
+  }
+  return table;
+}
+
+bool names_floating_type(std::string_view modifier) {
+  const auto type = ptx::parse_type(modifier);
+  return type && ptx::is_floating(*type);
+}
+
+}  // namespace
+
+void decode_instruction(Decoder& decoder) {
+  // Never destroyed: a program may launch kernels from its own static destructors.
+  static const Table& floating = *new Table(tabulate({floating_rules()}));
+  static const Table& others =
+      *new Table(tabulate({integer_rules(), bit_rules(), comparison_rules(), conversion_rules(), memory_rules(),
+                           atomic_rules(), collective_rules(), barrier_rules(), matrix_rules(), control_rules()}));
+
+  const ptx::Statement& statement = decoder.statement();
+  const bool is_floating =
+      floating.contains(statement.opcode) && std::ranges::any_of(statement.modifiers, names_floating_type);
+  const Table& table = is_floating ? floating : others;
+  const auto rule = table.find(statement.opcode);
+  if (rule == table.end()) Decoder::unsupported(fmt::format("{} is not implemented", statement.opcode));
+  rule->second(decoder);
+}
+
+}  // namespace ingot::simulator

@@ -1,0 +1,33 @@
+// The instruction set: each family of instructions is a file that gives a rule for each of its opcodes.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "simulator/decode/decoder.h"
+
+namespace ingot::simulator {
+
+struct Rule {
+  std::string_view opcode;
+  void (*decode)(Decoder&);
+};
+
+using Rules = std::vector<Rule>;
+
+Rules integer_rules();
+Rules bit_rules();
+Rules floating_rules();
+Rules comparison_rules();
+Rules conversion_rules();
+Rules memory_rules();
+Rules atomic_rules();
+Rules collective_rules();
+Rules barrier_rules();
+Rules matrix_rules();
+Rules control_rules();
+
+// Decodes the decoder's current statement, or throws Unsupported.
+void decode_instruction(Decoder& decoder);
+
+}  // namespace ingot::simulator

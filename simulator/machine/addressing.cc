@@ -1,0 +1,103 @@
+#include "simulator/machine/addressing.h"
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
+
+#include "simulator/machine/fault.h"
+
+namespace ingot::simulator {
+namespace {
+
+using ptx::Space;
+
+std::string_view name_of(Space space) {
+  switch (space) {
+    case Space::shared: return "shared";
+    case Space::local: return "local";
+    case Space::parameter: return "parameter";
+    case Space::constant: return "constant";
+    default: return "global";
+  }
+}
+
+std::optional<Region> find_local(const Warp& warp, uint64_t address, int lane) {
+  for (Frame* frame = &warp.frame(); frame; frame = frame->caller.get()) {
+    if (address >= frame->local_address) return frame->local_memory(lane);
+  }
+  return std::nullopt;
+}
+
+std::string describe_offset(uint64_t address, const Region& region, std::string_view what) {
+  return fmt::format("offset {} of {} of {} bytes", static_cast<int64_t>(address - region.address), what, region.bytes);
+}
+
+std::string describe(const Warp& warp, Space space, uint64_t address, int lane) {
+  const Block& block = warp.block();
+  if (space == Space::parameter) return describe_offset(address, block.parameters(), "parameters");
+  if (space == Space::local) {
+    const Region frame = find_local(warp, address, lane).value_or(warp.frame().local_memory(lane));
+    return describe_offset(address, frame, "a stack frame");
+  }
+  if (space != Space::shared) return block.memory().describe(address);
+  if (block.shared_regions().empty()) return "the block has no shared memory";
+  const auto distance = [&](const Region& region) {
+    return address < region.address ? region.address - address
+                                    : address - std::min(address, region.address + region.bytes);
+  };
+  return describe_offset(address, std::ranges::min(block.shared_regions(), {}, distance), "a variable");
+}
+
+[[noreturn]] void refuse(const Warp& warp, Access access, uint64_t address, int lane, std::string_view problem) {
+  throw Fault(lane,
+              fmt::format("{} {} of {} bytes in {} memory at {:#x} ({})", problem, access.writes ? "write" : "read",
+                          access.bytes, name_of(access.space), address, describe(warp, access.space, address, lane)));
+}
+
+}  // namespace
+
+const Region* find_region(const Warp& warp, Space space, uint64_t address, bool writes) {
+  const Block& block = warp.block();
+  if (space == Space::shared) {
+    for (const Region& region : block.shared_regions()) {
+      if (address - region.address < region.bytes) return &region;
+    }
+    return nullptr;
+  }
+  if (space == Space::parameter) return writes ? nullptr : &block.parameters();
+  if (space == Space::local) return nullptr;
+
+  const Allocation* allocation = block.memory().find(address);
+  if (!allocation) return nullptr;
+  const bool is_constant = allocation->kind == Allocation::Kind::constant;
+  return (is_constant ? !writes : space != Space::constant) ? allocation : nullptr;
+}
+
+std::byte* locate_lane(Warp& warp, Access access, uint64_t address, int lane) {
+  if (access.space == Space::generic) access.space = space_of(address);
+  if (has_short_addresses(access.space)) address = static_cast<uint32_t>(address);
+
+  std::optional<Region> region;
+  if (access.space == Space::local) {
+    region = find_local(warp, address, lane);
+  } else if (const Region* found = find_region(warp, access.space, address, access.writes)) {
+    region = *found;
+  } else if (access.writes && find_region(warp, access.space, address, /*writes=*/false)) {
+    refuse(warp, access, address, lane, "read-only memory:");
+  }
+  if (!region || !region->contains(address, access.bytes)) refuse(warp, access, address, lane, "out-of-bounds");
+  if ((address & (access.alignment - 1)) != 0) refuse(warp, access, address, lane, "misaligned");
+  return region->translate(address);
+}
+
+void locate_each_lane(Warp& warp, Access access, const Row* base, int64_t offset, Mask mask, Pointers& pointers) {
+  const auto pointer = [&](int lane) {
+    const uint64_t address = has_short_addresses(access.space) ? base[0][lane] : read_lane<uint64_t>(base, lane);
+    return locate_lane(warp, access, address + offset, lane);
+  };
+  pointers.fill(pointer(first_lane(mask)));
+  for_each_lane(mask & (mask - 1), [&](int lane) { pointers[lane] = pointer(lane); });
+}
+
+}  // namespace ingot::simulator

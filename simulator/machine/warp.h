@@ -1,0 +1,79 @@
+// A warp: 32 threads that run together, part at branches and meet again.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "simulator/machine/async_copies.h"
+#include "simulator/machine/frame.h"
+#include "simulator/machine/program.h"
+
+namespace ingot::simulator {
+
+class Block;
+
+// How many threads took part in a barrier, and how many of them had a true predicate.
+struct Tally {
+  uint32_t threads = 0;
+  uint32_t votes = 0;
+};
+
+// Lanes at the same place form a path. The path that is furthest behind runs first, and the decoder orders basic
+// blocks so that this makes paths merge as early as they can. Correctness does not rest on that: an instruction that
+// needs other lanes waits for them.
+class Warp {
+ public:
+  Warp(Block& block, int index, uint64_t* opcode_counts);
+
+  void start();
+  // Runs until every lane has ended, waits or has yielded. False if none moved.
+  bool run();
+  [[noreturn]] void report_deadlock() const;
+
+  Block& block() const { return block_; }
+  int index() const { return index_; }
+  Mask live() const { return live_; }
+  Frame& frame() const { return *frame_; }
+  Row* row(RowIndex index) const { return rows_ + index; }
+  const Row& thread_index(int axis) const { return thread_index_[axis]; }
+
+  AsyncCopies copies;
+  Mask at_barrier = 0;  // lanes that wait for a barrier of the block
+  Tally barrier_tally;  // of the last barrier that they waited for
+  Mask at_warp_barrier = 0;
+
+ private:
+  struct Path {
+    std::shared_ptr<Frame> frame;
+    const Operation* next;
+    Mask lanes;
+    bool stalled = false;  // until the warp's next turn
+  };
+
+  template <bool kCounting>
+  bool run_path(Path path);
+  bool steer(Path& path, const Operation& operation, Mask taking);
+  bool wait(Path& path, const Operation& operation, Mask taking);
+  void branch_indexed(const Path& path, const Operation& operation, Mask taking);
+  void call(const Path& path, const Operation& operation, Mask taking);
+  void leave(const Path& path, Mask taking);
+  void exit(Mask lanes);
+  void park(Path path);
+  [[noreturn]] void report(const Frame& frame, const Operation& operation, int lane, std::string_view message) const;
+
+  Row* rows_ = nullptr;
+  Frame* frame_ = nullptr;
+  Block& block_;
+  int index_;
+  uint64_t* opcode_counts_;
+  Mask threads_ = 0;
+  Mask live_ = 0;
+  uint32_t polls_ = 0;
+  std::shared_ptr<Frame> kernel_frame_;
+  std::vector<Path> paths_;  // all but the one that is running
+  std::array<Row, 3> thread_index_{};
+};
+
+}  // namespace ingot::simulator

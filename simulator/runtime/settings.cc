@@ -1,0 +1,57 @@
+#include "simulator/runtime/settings.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sched.h>
+
+#include <charconv>
+#include <cstdlib>
+#include <filesystem>
+#include <vector>
+
+#include "simulator/failure.h"
+
+namespace ingot::simulator {
+namespace {
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+const Architecture* parse_architecture(std::string_view text) {
+  std::vector<std::string> names;
+  for (const Architecture& architecture : kArchitectures) {
+    names.push_back(fmt::format("sm_{}", architecture.number));
+    if (text == names.back() || (architecture.number >= 90 && text == names.back() + "a")) return &architecture;
+  }
+  terminate_program(Status::refused, fmt::format("INGOT_SIM_ARCH is {}; use one of {}", text, fmt::join(names, ", ")));
+}
+
+unsigned parse_threads(std::string_view text) {
+  unsigned threads = 0;
+  const char* end = std::to_address(text.end());
+  if (std::from_chars(std::to_address(text.begin()), end, threads).ptr != end || threads == 0) {
+    terminate_program(Status::refused, fmt::format("INGOT_SIM_THREADS is {}; use a positive number", text));
+  }
+  return threads;
+}
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+}  // namespace
+
+Settings read_settings() {
+  Settings settings{.threads = usable_cores()};
+  if (const auto text = variable("INGOT_SIM_ARCH"); !text.empty()) settings.architecture = parse_architecture(text);
+  if (const auto text = variable("INGOT_SIM_THREADS"); !text.empty()) settings.threads = parse_threads(text);
+  // The program may have changed directory by the time it ends.
+  if (const auto text = variable("INGOT_SIM_COUNTERS"); !text.empty())
+    settings.counters_file = std::filesystem::absolute(text);
+  return settings;
+}
+
+}  // namespace ingot::simulator

@@ -1,0 +1,19 @@
+// The environment variables that configure the simulator.
+#pragma once
+
+#include <string>
+
+#include "simulator/runtime/architecture.h"
+
+namespace ingot::simulator {
+
+struct Settings {
+  const Architecture* architecture = nullptr;  // null to follow the program
+  std::string counters_file;
+  unsigned threads = 1;
+};
+
+// Ends the program on a value that makes no sense.
+Settings read_settings();
+
+}  // namespace ingot::simulator
