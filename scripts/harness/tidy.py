@@ -37,17 +37,15 @@ def read_compile_commands(build: Path) -> dict[Path, Unit]:
 def unit_outside_build(file: Path, compiler: str, root: Path, cuda: Path, stubs: Path) -> Unit:
     """What only nvcc builds is C++17 that sees the CUDA Toolkit and nothing else."""
     include = next(cuda.glob("targets/*/include"), cuda / "include")
-    flags = ["-std=c++17", "-Wall", "-Wextra", f"-I{root}", f"-isystem{include}", f"-isystem{include / 'cccl'}"]
+    flags = ["-std=c++17", f"-I{root}", f"-isystem{include}", f"-isystem{include / 'cccl'}"]
     if file.suffix in (".cu", ".cuh"):
         # clang's CUDA prelude wants a header of cuRAND, which a small toolkit lacks and no kernel here uses.
         stubs.mkdir(parents=True, exist_ok=True)
         (stubs / "curand_mtgp32_kernel.h").touch()
         flags += ["-xcuda", f"--cuda-path={cuda}", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-nocudalib"]
-        flags += ["-Wno-unknown-cuda-version", f"-idirafter{stubs}"]
+        flags += ["-Xclang", "-target-sdk-version=13.0", f"-idirafter{stubs}"]
     else:
         flags += ["-xc++"]
-    if file.suffix in (".h", ".cuh"):
-        flags += ["-Wno-pragma-once-outside-header", "-Wno-unused-const-variable", "-Wno-unused-function"]
     return Unit(file, compiler, tuple(flags))
 
 
@@ -73,7 +71,8 @@ def lint(unit: Unit, stamp: Path) -> bool:
     # clang finds the standard library from the compiler's path, which only a compilation database can give it.
     database = stamp.with_suffix(f".{os.getpid()}")
     database.mkdir(parents=True)
-    arguments = [unit.compiler, *unit.flags, str(unit.file)]
+    # Compiler warnings are GCC's business; clang's would object to GCC's own pragmas.
+    arguments = [unit.compiler, *unit.flags, "-w", str(unit.file)]
     entry = {"directory": str(Path.cwd()), "file": str(unit.file), "arguments": arguments}
     (database / "compile_commands.json").write_text(json.dumps([entry]))
     try:

@@ -85,6 +85,9 @@ use_cuda() {
     folder=$(cache_folder cuda "$root/scripts/setup/cuda.yml")
     fill_once "$folder" install_conda_packages "$root/scripts/setup/cuda.yml"
     nvcc=$folder/bin/nvcc
+    # The loader does not know this runtime. The folder holds CUDA's libraries alone.
+    LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$(echo "$folder"/targets/*/lib)
+    export LD_LIBRARY_PATH
   fi
   export CUDACXX=$nvcc
 
@@ -117,7 +120,7 @@ configure() {
   # CMake cannot change a folder's compiler or generator without losing the other options.
   local fresh=(--fresh) chosen="INGOT_TOOLS:INTERNAL=$toolchain $CUDACXX"
   if grep -qsxF "$chosen" "$build/CMakeCache.txt"; then fresh=(); fi
-  cmake "${fresh[@]}" -S "$root" -B "$build" -G Ninja --log-level=WARNING "-D$chosen" \
+  cmake "${fresh[@]}" -S "$root" -B "$build" -G Ninja --log-level=WARNING -Wno-unused-cli "-D$chosen" \
     -DCMAKE_PREFIX_PATH="$toolchain" -DCMAKE_CXX_COMPILER="$toolchain_cxx" \
     -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_LINKER_TYPE=MOLD -DINGOT_WERROR=ON
 }
