@@ -1,0 +1,181 @@
+#include "runtime_stub/host/context.h"
+
+#include <cstring>
+#include <utility>
+
+#include "runtime_stub/host/error.h"
+
+INGOT_HOST_BEGIN
+namespace {
+
+constexpr int kTensorAlignment = 16;
+constexpr int kWorkspaceAlignment = 256;
+
+int64_t address_of(const void* data) { return reinterpret_cast<intptr_t>(data); }
+
+// The address as a part of a graph's key. That of an empty tensor is never used, so it may be anything.
+int64_t checked_address(const char* role, const ingot_port& port, const void* data, size_t bytes) {
+  if (bytes == 0) return 0;
+  if (!data) fail(INGOT_INVALID_ARGUMENT, "the data of %s \"%s\" is NULL", role, port.name);
+  if (address_of(data) % kTensorAlignment != 0) {
+    fail(INGOT_INVALID_ARGUMENT, "the data of %s \"%s\" is not aligned to %d bytes", role, port.name, kTensorAlignment);
+  }
+  return address_of(data);
+}
+
+bool overlap(const void* a, int64_t a_bytes, const void* b, int64_t b_bytes) {
+  return a_bytes > 0 && b_bytes > 0 && address_of(a) < address_of(b) + b_bytes &&
+         address_of(b) < address_of(a) + a_bytes;
+}
+
+// A caller's structure may be longer than ours if another model's header declared it.
+ingot_context_options read_options(const ingot_context_options* options) {
+  if (!options) return {};
+  if (options->size < sizeof *options) {
+    fail(INGOT_INVALID_ARGUMENT, "`options->size` is %zu; set it to sizeof(ingot_context_options)", options->size);
+  }
+  for (size_t offset = sizeof *options; offset < options->size; ++offset) {
+    if (reinterpret_cast<const char*>(options)[offset] != 0) {
+      fail(INGOT_INVALID_ARGUMENT, "`options` sets a field that is newer than this model's code");
+    }
+  }
+  return *options;
+}
+
+}  // namespace
+
+Context::Context(const Model& model, const ingot_context_options* options)
+    : model_(model),
+      program_(model.program()),
+      shapes_(program_),
+      key_(program_.dimensions.size() + program_.inputs.size() + program_.outputs.size()) {
+  const ingot_context_options chosen = read_options(options);
+  if (chosen.most_graphs > 0) most_graphs_ = chosen.most_graphs;
+
+  const DeviceScope scope(model.device());
+  const size_t needed = program_.description.workspace_bytes;
+  if (!chosen.workspace) {
+    own_workspace_ = allocate(needed, "the workspace");
+  } else if (chosen.workspace_bytes < needed) {
+    fail(INGOT_INVALID_ARGUMENT, "the workspace has %zu bytes, but the model needs %zu", chosen.workspace_bytes,
+         needed);
+  } else if (address_of(chosen.workspace) % kWorkspaceAlignment != 0) {
+    fail(INGOT_INVALID_ARGUMENT, "the workspace is not aligned to %d bytes", kWorkspaceAlignment);
+  }
+  workspace_ = chosen.workspace ? chosen.workspace : own_workspace_.get();
+
+  if (const size_t bytes = program_.faults.size() * sizeof(int); bytes > 0) {
+    check(cudaHostAlloc(faults_.address(), bytes, cudaHostAllocMapped), "allocate the fault flags");
+    std::memset(faults_.get(), 0, bytes);
+    check(cudaHostGetDevicePointer(&device_faults_, faults_.get(), 0), "map the fault flags");
+  }
+  capture_stream_ = create_stream();
+}
+
+void Context::prepare(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs) {
+  bind(inputs, outputs);
+  const DeviceScope scope(model_.device());
+  graph_for(inputs, outputs);
+}
+
+void Context::run(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs, cudaStream_t stream) {
+  bind(inputs, outputs);
+  const DeviceScope scope(model_.device());
+  cudaStreamCaptureStatus capturing = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &capturing), "use the stream");
+  if (capturing == cudaStreamCaptureStatusNone) {
+    check(cudaGraphLaunch(graph_for(inputs, outputs), stream), "launch the graph");
+  } else {
+    enqueue(inputs, outputs, stream);  // the kernels become part of the caller's graph
+  }
+}
+
+void Context::synchronize(cudaStream_t stream) {
+  const DeviceScope scope(model_.device());
+  check(cudaStreamSynchronize(stream), "finish the run");
+  int* const flags = static_cast<int*>(faults_.get());
+  for (size_t index = 0; index < program_.faults.size(); ++index) {
+    if (!flags[index]) continue;
+    // The first is the cause; later ones may only be its effects.
+    std::memset(flags, 0, program_.faults.size() * sizeof(int));
+    fail(INGOT_INDEX_OUT_OF_RANGE, "%s", program_.faults[index]);
+  }
+}
+
+void Context::bind(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs) {
+  shapes_.resolve(inputs);
+  if (outputs.size() != program_.outputs.size()) {
+    fail(INGOT_INVALID_ARGUMENT, "%zu outputs were given, but the model has %zu", outputs.size(),
+         program_.outputs.size());
+  }
+  if (outputs.size() > 0) required(outputs.begin(), "outputs");
+
+  int64_t* key = key_.data();
+  for (const int64_t size : shapes_.sizes()) *key++ = size;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    *key++ = checked_address("input", program_.inputs[index], inputs[index].data, shapes_.input_bytes(index));
+  }
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const size_t bytes = shapes_.output_bytes(index);
+    if (outputs[index].bytes < bytes) {
+      fail(INGOT_INVALID_ARGUMENT, "output \"%s\" needs %zu bytes, but its buffer has %zu",
+           program_.outputs[index].name, bytes, outputs[index].bytes);
+    }
+    *key++ = checked_address("output", program_.outputs[index], outputs[index].data, bytes);
+  }
+}
+
+void Context::check_no_overlap(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs) const {
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const size_t bytes = shapes_.output_bytes(index);
+    const auto keep_apart = [&](const char* role, const ingot_port& port, const void* data, size_t other_bytes) {
+      if (!overlap(outputs[index].data, bytes, data, other_bytes)) return;
+      fail(INGOT_INVALID_ARGUMENT, "output \"%s\" overlaps %s \"%s\"", program_.outputs[index].name, role, port.name);
+    };
+    for (size_t other = 0; other < inputs.size(); ++other) {
+      keep_apart("input", program_.inputs[other], inputs[other].data, shapes_.input_bytes(other));
+    }
+    for (size_t other = 0; other < index; ++other) {
+      keep_apart("output", program_.outputs[other], outputs[other].data, shapes_.output_bytes(other));
+    }
+  }
+}
+
+void Context::enqueue(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs, cudaStream_t stream) const {
+  check_no_overlap(inputs, outputs);  // it takes quadratic time, so it is done for each graph and not for each run
+  program_.enqueue({stream, shapes_.sizes().data(), inputs.begin(), outputs.begin(), model_.weights(),
+                    static_cast<char*>(workspace_), static_cast<int*>(device_faults_)});
+}
+
+ExecutableGraph Context::capture(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs) const {
+  Graph graph;
+  check(cudaStreamBeginCapture(capture_stream_.get(), cudaStreamCaptureModeThreadLocal), "begin a capture");
+  try {
+    enqueue(inputs, outputs, capture_stream_.get());
+  } catch (...) {
+    if (cudaStreamEndCapture(capture_stream_.get(), graph.address()) != cudaSuccess) cudaGetLastError();
+    throw;
+  }
+  check(cudaStreamEndCapture(capture_stream_.get(), graph.address()), "capture the graph");
+  ExecutableGraph executable;
+  check(cudaGraphInstantiate(executable.address(), graph.get(), 0), "instantiate the graph");
+  return executable;
+}
+
+cudaGraphExec_t Context::graph_for(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs) {
+  CachedGraph* oldest = graphs_.data();
+  for (CachedGraph& cached : graphs_) {
+    if (cached.key == key_) {
+      cached.last_use = ++uses_;
+      return cached.graph.get();
+    }
+    if (cached.last_use < oldest->last_use) oldest = &cached;
+  }
+  CachedGraph fresh = {key_, capture(inputs, outputs), ++uses_};
+  // CUDA keeps a graph that is destroyed while it runs until it has finished.
+  CachedGraph& slot = graphs_.size() < most_graphs_ ? graphs_.emplace_back() : *oldest;
+  slot = std::move(fresh);
+  return slot.graph.get();
+}
+
+INGOT_HOST_END

@@ -1,0 +1,49 @@
+// What one stream needs to run a model: a workspace, CUDA graphs, and flags for faults.
+#pragma once
+
+#include <vector>
+
+#include "runtime_stub/host/model.h"
+#include "runtime_stub/host/shapes.h"
+
+INGOT_HOST_BEGIN
+
+// For one thread at a time. The model must outlive it.
+class Context {
+ public:
+  Context(const Model& model, const ingot_context_options* options);
+
+  void prepare(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs);
+  void run(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs, cudaStream_t stream);
+  // Waits for the stream, and reports an index that was out of range in any run since the last call.
+  void synchronize(cudaStream_t stream);
+
+ private:
+  struct CachedGraph {
+    std::vector<int64_t> key;
+    ExecutableGraph graph;
+    uint64_t last_use = 0;
+  };
+
+  // Checks the arguments of a run, and sets shapes_ and key_ from them.
+  void bind(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs);
+  void check_no_overlap(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs) const;
+  void enqueue(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs, cudaStream_t stream) const;
+  ExecutableGraph capture(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs) const;
+  cudaGraphExec_t graph_for(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs);
+
+  const Model& model_;
+  const Program& program_;
+  Shapes shapes_;
+  DeviceMemory own_workspace_;
+  void* workspace_ = nullptr;
+  PinnedMemory faults_;  // mapped, so that a run needs no copy to report them
+  void* device_faults_ = nullptr;
+  Stream capture_stream_;     // the caller's may be one that cannot be captured
+  std::vector<int64_t> key_;  // all that a graph depends on: the sizes, then the buffers' addresses
+  std::vector<CachedGraph> graphs_;
+  size_t most_graphs_ = 16;
+  uint64_t uses_ = 0;
+};
+
+INGOT_HOST_END

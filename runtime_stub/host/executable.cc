@@ -1,0 +1,147 @@
+#include "runtime_stub/host/executable.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <climits>
+
+#include "runtime_stub/host/arguments.h"
+#include "runtime_stub/host/context.h"
+#include "runtime_stub/host/element_type.h"
+#include "runtime_stub/host/error.h"
+#include "runtime_stub/host/file.h"
+#include "runtime_stub/host/seeded_tensor.h"
+#include "runtime_stub/host/tensor_folder.h"
+#include "runtime_stub/host/timing.h"
+
+INGOT_HOST_BEGIN
+namespace {
+
+// Relative to the executable, so that a project can be moved.
+std::string find_weights(const Program& program) {
+  char self[PATH_MAX] = {};
+  if (readlink("/proc/self/exe", self, sizeof self - 1) < 0) self[0] = '\0';
+  const std::string file = program.description.name + std::string(".safetensors");
+  std::string folder = self;
+  for (int level = 0; level < 2; ++level) {
+    folder = folder.substr(0, folder.rfind('/'));
+    if (exists(folder + "/" + file)) return folder + "/" + file;
+  }
+  fail(INGOT_INVALID_FILE, "%s is neither beside %s nor in the folder above; name it with --weights", file.c_str(),
+       self);
+}
+
+FoundTensors seeded_inputs(const Program& program, const std::string& dims) {
+  Shapes shapes(program);
+  shapes.assume(choose_sizes(program, dims));
+  FoundTensors inputs;
+  for (const ingot_port& port : program.inputs) {
+    const int64_t* const shape = shapes.input(inputs.tensors.size());
+    inputs.tensors.push_back(seeded_tensor(port.name, port.element_type, {shape, shape + port.rank}, port.index_limit));
+  }
+  return inputs;
+}
+
+FoundTensors read_inputs(const Program& program, const std::string& folder) {
+  std::vector<WantedTensor> wanted(program.inputs.size());
+  for (size_t index = 0; index < wanted.size(); ++index) wanted[index].name = program.inputs[index].name;
+  FoundTensors inputs = read_tensors(folder, "input", wanted);
+  for (size_t index = 0; index < wanted.size(); ++index) {
+    const ingot_port& port = program.inputs[index];
+    if (inputs.tensors[index].element_type == port.element_type) continue;
+    fail(INGOT_INVALID_FILE, "%s: input \"%s\" is %s, but the model takes %s", folder.c_str(), port.name,
+         traits(inputs.tensors[index].element_type).name, traits(port.element_type).name);
+  }
+  return inputs;
+}
+
+bool same_folder(const std::string& a, const std::string& b) {
+  struct stat first = {};
+  struct stat second = {};
+  return stat(a.c_str(), &first) == 0 && stat(b.c_str(), &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+void copy(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+  if (bytes == 0) return;
+  check(cudaMemcpyAsync(to, from, bytes, kind, stream), "copy a tensor");
+  check(cudaStreamSynchronize(stream), "copy a tensor");
+}
+
+void execute(const Program& program, const Arguments& arguments) {
+  const FoundTensors given =
+      arguments.inputs.empty() ? seeded_inputs(program, arguments.dims) : read_inputs(program, arguments.inputs);
+  std::vector<ingot_tensor> inputs(program.inputs.size());
+  std::vector<ingot_buffer> outputs(program.outputs.size());
+  const Span<ingot_tensor> all_inputs(inputs.data(), inputs.size());
+  const Span<ingot_buffer> all_outputs(outputs.data(), outputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    inputs[index] = {nullptr, given.tensors[index].shape.data(), given.tensors[index].shape.size()};
+  }
+  Shapes shapes(program);
+  shapes.resolve(all_inputs);
+
+  const Model model(program, (arguments.weights.empty() ? find_weights(program) : arguments.weights).c_str(), 0);
+  Context context(model, nullptr);
+  const Stream stream = create_stream();
+  std::vector<DeviceMemory> memory(inputs.size() + outputs.size());
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const std::string& data = given.tensors[index].data;
+    memory[index] = allocate(data.size(), "an input");
+    inputs[index].data = memory[index].get();
+    copy(memory[index].get(), data.data(), data.size(), cudaMemcpyHostToDevice, stream.get());
+  }
+  for (size_t index = 0; index < outputs.size(); ++index) {
+    const DeviceMemory& buffer = memory[inputs.size() + index] = allocate(shapes.output_bytes(index), "an output");
+    outputs[index] = {buffer.get(), shapes.output_bytes(index)};
+  }
+
+  context.run(all_inputs, all_outputs, stream.get());
+  context.synchronize(stream.get());
+
+  if (!arguments.outputs.empty()) {
+    std::vector<HostTensor> results(outputs.size());
+    for (size_t index = 0; index < outputs.size(); ++index) {
+      const ingot_port& port = program.outputs[index];
+      const auto& [data, bytes] = outputs[index];
+      const int64_t* const shape = shapes.output(index);
+      results[index] = {port.name, port.element_type, {shape, shape + port.rank}, std::string(bytes, '\0')};
+      copy(results[index].data.data(), data, bytes, cudaMemcpyDeviceToHost, stream.get());
+    }
+    // Output files beside the inputs are a test's expected values.
+    write_tensors(arguments.outputs, "output", results, given.form, !same_folder(arguments.inputs, arguments.outputs));
+  } else if (arguments.runs == 0) {
+    std::printf("%s ran once; --outputs keeps its results, and --runs times it\n", program.description.name);
+  }
+  if (arguments.runs > 0) time_runs(arguments, context, all_inputs, all_outputs, stream.get());
+}
+
+int exit_status(int32_t code) {
+  switch (code) {
+    case INGOT_OK: return 0;
+    case INGOT_INVALID_ARGUMENT:
+    case INGOT_INVALID_SHAPE:
+    case INGOT_INVALID_FILE:
+    case INGOT_INDEX_OUT_OF_RANGE: return 2;
+    case INGOT_OUT_OF_MEMORY:
+    case INGOT_NO_DEVICE: return 3;
+    default: return 4;
+  }
+}
+
+}  // namespace
+
+int run_executable(const Program& program, int count, const char* const* words) {
+  const ingot_status status = status_of([&] {
+    const Arguments arguments = parse_arguments(count, words);
+    if (arguments.help) {
+      std::printf("Usage: %s [FLAGS]\n\n%s", program.description.name, kUsage);
+    } else {
+      execute(program, arguments);
+    }
+  });
+  if (status.code != INGOT_OK) std::fprintf(stderr, "error: %s\n", status.message);
+  return exit_status(status.code);
+}
+
+INGOT_HOST_END

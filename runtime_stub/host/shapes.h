@@ -1,0 +1,41 @@
+// The shapes of one run: checks those of the inputs, and derives those of the outputs.
+#pragma once
+
+#include <vector>
+
+#include "runtime_stub/host/program.h"
+
+INGOT_HOST_BEGIN
+
+const ingot_port& port_at(Span<ingot_port> ports, size_t index);
+
+// Allocates only when it is made.
+class Shapes {
+ public:
+  explicit Shapes(const Program& program);
+
+  // Refuses inputs whose shapes the program does not take. Their data is not looked at.
+  void resolve(Span<ingot_tensor> inputs);
+  // Takes one size for each dimension, unchecked.
+  void assume(const std::vector<int64_t>& sizes);
+
+  const std::vector<int64_t>& sizes() const { return sizes_; }
+  const int64_t* input(size_t index) const { return extents_.data() + starts_[index]; }
+  const int64_t* output(size_t index) const { return input(program_.inputs.size() + index); }
+  size_t input_bytes(size_t index) const;
+  size_t output_bytes(size_t index) const;
+
+ private:
+  void check_agreement(Span<ingot_tensor> inputs) const;
+  void check_requirements() const;
+
+  const Program& program_;
+  std::vector<int64_t> sizes_;
+  std::vector<int64_t> extents_;
+  std::vector<int64_t> starts_;  // of each port, in extents_
+};
+
+// NAME_output_shape of the C interface.
+void output_shape(const Program& program, Span<ingot_tensor> inputs, size_t index, int64_t* shape, size_t* bytes);
+
+INGOT_HOST_END

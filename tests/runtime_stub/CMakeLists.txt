@@ -1,0 +1,3 @@
+add_executable(runtime_stub_test safetensors_test.cc shapes_test.cc tensor_files_test.cc)
+target_link_libraries(runtime_stub_test PRIVATE ingot_host GTest::gmock GTest::gtest_main)
+gtest_discover_tests(runtime_stub_test)
