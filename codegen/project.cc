@@ -1,0 +1,104 @@
+#include "codegen/project.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "codegen/host_program.h"
+#include "codegen/ports.h"
+#include "codegen/report.h"
+#include "codegen/runtime_files.h"
+
+namespace ingot {
+namespace {
+
+// Lines of a C block comment, which no name from the model may open or close.
+std::string port_comment(const Program& program) {
+  std::vector<std::string> lines;
+  for (const auto& [role, kind] : {std::pair{"Input", Buffer::Kind::kInput}, {"Output", Buffer::Kind::kOutput}}) {
+    for (int index = 0; const Buffer* buffer : buffers_of(program, kind)) {
+      std::string& line = lines.emplace_back(fmt::format(" *   {} {}: ", role, index++));
+      for (const char character : quote(buffer->name) + ' ' + describe_type(program, buffer->type)) {
+        if ((line.back() == '*' && character == '/') || (line.back() == '/' && character == '*')) line += '\\';
+        line += character;
+      }
+    }
+  }
+  return fmt::format("{}", fmt::join(lines, "\n"));
+}
+
+std::string cmake_architectures(const Target& target) {
+  std::string list;
+  for (const Architecture& architecture : target.architectures) list += architecture_code(architecture) + "-real ";
+  return list + portable_architecture(target) + "-virtual";
+}
+
+std::string cmake_executable_name(std::string_view name) {
+  constexpr std::string_view kBuildTargets[] = {"all",     "clean",   "depend",     "edit_cache",    "help",
+                                                "install", "package", "preinstall", "rebuild_cache", "test"};
+  if (std::ranges::count(kBuildTargets, name) == 0) {
+    return fmt::format("set_target_properties({0}_executable PROPERTIES OUTPUT_NAME {0})", name);
+  }
+  return fmt::format(
+      "# The build tool has a target of this name, so no rule may have it as its output.\n"
+      "add_custom_command(TARGET {0}_executable POST_BUILD\n"
+      "  COMMAND \"${{CMAKE_COMMAND}}\" -E copy $<TARGET_FILE:{0}_executable> {0} VERBATIM)",
+      name);
+}
+
+std::vector<SourceFile> with_runtime(std::vector<SourceFile> files) {
+  std::ranges::move(runtime_files(files), std::back_inserter(files));
+  return files;
+}
+
+std::string cmake_sources(std::span<const SourceFile> files) {
+  std::vector<std::string_view> paths;
+  for (const SourceFile& file : files) {
+    if (file.path.ends_with(".cc") || file.path.ends_with(".cu")) paths.push_back(file.path);
+  }
+  return fmt::format("{}", fmt::join(paths, "\n  "));
+}
+
+}  // namespace
+
+std::vector<SourceFile> emit_program_files(const Program& program, std::string_view name) {
+  std::vector<SourceFile> files = emit_kernel_files(program, name);
+  files.push_back({fmt::format("{}_program.h", name), fill_template("program.h", {{"name", std::string(name)}})});
+  files.push_back({fmt::format("{}_program.cc", name), emit_host_program(program, name)});
+  return files;
+}
+
+std::vector<SourceFile> emit_project(const Program& program, std::string_view name) {
+  const auto architecture_names = program.target.architectures | std::views::transform(&Architecture::name);
+  std::map<std::string_view, std::string> values = {
+      {"name", std::string(name)},
+      {"precision", std::string(ingot::name(program.precision))},
+      {"ports", port_comment(program)},
+      {"types", std::string(runtime_text("runtime_stub/host/types.h"))},
+      {"architectures", cmake_architectures(program.target)},
+      {"architecture_names", fmt::format("{}", fmt::join(architecture_names, ", "))},
+      {"executable_name", cmake_executable_name(name)},
+      {"host_version", host_runtime_version()},
+  };
+
+  std::vector<SourceFile> files = emit_program_files(program, name);
+  files.push_back({fmt::format("{}.h", name), fill_template("interface.h", values)});
+  files.push_back({fmt::format("{}.cc", name), fill_template("interface.cc", values)});
+  files = with_runtime(std::move(files));
+  values["library_sources"] = cmake_sources(files);
+
+  std::vector<SourceFile> executable =
+      with_runtime({{fmt::format("{}_main.cc", name), fill_template("main.cc", values)}});
+  std::erase_if(executable,
+                [&](const SourceFile& file) { return std::ranges::count(files, file.path, &SourceFile::path) > 0; });
+  values["executable_sources"] = cmake_sources(executable);
+  std::ranges::move(executable, std::back_inserter(files));
+
+  files.push_back({"CMakeLists.txt", fill_template("CMakeLists.txt", values)});
+  files.push_back({"README.md", fill_template("README.md", values)});
+  files.push_back({"report.json", emit_report(program, name)});
+  return files;
+}
+
+}  // namespace ingot
