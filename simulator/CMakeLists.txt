@@ -1,8 +1,8 @@
 find_package(CUDAToolkit 13 REQUIRED)
 
-# Everything but the CUDA runtime's interface, which the tests of the parts link too.
+# Everything but the CUDA runtime's interface.
 add_library(ingot_simulator_core STATIC
-  failure.cc
+  failure.cc text.cc
   ptx/fat_binary.cc ptx/lexer.cc ptx/parser.cc ptx/type.cc
   machine/addressing.cc machine/async_copies.cc machine/block.cc machine/frame.cc machine/global_memory.cc
   machine/launch.cc machine/warp.cc
@@ -13,7 +13,8 @@ add_library(ingot_simulator_core STATIC
   instructions/floating.cc instructions/instructions.cc instructions/integer.cc instructions/matrix.cc
   instructions/memory.cc instructions/operands.cc instructions/system_calls.cc)
 target_include_directories(ingot_simulator_core PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(ingot_simulator_core PUBLIC fmt::fmt-header-only Threads::Threads)
+target_include_directories(ingot_simulator_core SYSTEM PUBLIC $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(ingot_simulator_core PUBLIC Threads::Threads)
 set_target_properties(ingot_simulator_core PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 # Each PTX instruction rounds once, so the host compiler must fuse nothing; the other two flags let it vectorise.
 target_compile_options(ingot_simulator_core PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
@@ -38,7 +39,7 @@ target_link_libraries(ingot_simulator PRIVATE ingot_simulator_core)
 # It is loaded into other people's programs, so it brings its own C++ library and shows only the runtime's calls.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map)
 target_link_options(ingot_simulator PRIVATE -static-libstdc++ -static-libgcc LINKER:--version-script=${exports}
-  LINKER:--no-undefined)
+  LINKER:--no-undefined $<$<CONFIG:Release>:LINKER:--strip-debug>)
 set_target_properties(ingot_simulator PROPERTIES
   PREFIX "" OUTPUT_NAME libcudart SUFFIX .so.13
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ingot

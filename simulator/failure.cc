@@ -1,7 +1,5 @@
 #include "simulator/failure.h"
 
-#include <fmt/format.h>
-
 #include <cstdio>
 #include <cstdlib>
 
@@ -9,7 +7,7 @@ namespace ingot::simulator {
 
 void terminate_program(Status status, std::string_view message) {
   std::fflush(nullptr);
-  fmt::print(stderr, "ingot simulator: {}\n", message);
+  std::fprintf(stderr, "ingot simulator: %.*s\n", static_cast<int>(message.size()), message.data());
   // The program's destructors would call back into a runtime that is locked and in the middle of a launch.
   std::_Exit(static_cast<int>(status));
 }

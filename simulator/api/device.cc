@@ -1,9 +1,9 @@
 // Runtime calls that describe the one device.
-#include <fmt/format.h>
 
 #include <algorithm>
 
 #include "simulator/runtime/runtime.h"
+#include "simulator/text.h"
 
 using namespace ingot::simulator;
 
@@ -13,7 +13,7 @@ void require_device(int device) { require(device == 0, cudaErrorInvalidDevice); 
 
 cudaDeviceProp properties_of(const Architecture& architecture) {
   cudaDeviceProp properties{};
-  fmt::format_to(properties.name, "ingot simulator (sm_{})", architecture.number);
+  formatted("ingot simulator (sm_{})", architecture.number).copy(properties.name, sizeof properties.name - 1);
   properties.major = architecture.number / 10;
   properties.minor = architecture.number % 10;
   properties.totalGlobalMem = GlobalMemory::capacity();
@@ -66,7 +66,7 @@ size_t attribute_of(const cudaDeviceProp& properties, cudaDeviceAttr attribute) 
     case cudaDevAttrClusterLaunch: return properties.clusterLaunch;
     case cudaDevAttrMemoryPoolsSupported: return properties.memoryPoolsSupported;
     case cudaDevAttrPageableMemoryAccess: return properties.pageableMemoryAccess;
-    default: not_implemented(fmt::format("device attribute {}", static_cast<int>(attribute)));
+    default: not_implemented(formatted("device attribute {}", static_cast<int>(attribute)));
   }
 }
 

@@ -1,11 +1,11 @@
 // Runtime calls that launch kernels, or ask about them.
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
 #include <span>
 
 #include "simulator/runtime/runtime.h"
+#include "simulator/text.h"
 
 using namespace ingot::simulator;
 
@@ -35,7 +35,7 @@ void check_attribute(const cudaLaunchAttribute& attribute) {
     case cudaLaunchAttributeClusterDimension:
       if (attribute.val.clusterDim.x * attribute.val.clusterDim.y * attribute.val.clusterDim.z == 1) return;
       not_implemented("a launch with clusters");
-    default: not_implemented(fmt::format("launch attribute {}", static_cast<int>(attribute.id)));
+    default: not_implemented(formatted("launch attribute {}", static_cast<int>(attribute.id)));
   }
 }
 
@@ -117,7 +117,7 @@ cudaError_t cudaFuncSetAttribute(const void* function, cudaFuncAttribute attribu
     RegisteredKernel& entry = runtime.registry.kernel(function);
     if (attribute == cudaFuncAttributePreferredSharedMemoryCarveout) return require(value >= -1 && value <= 100);
     if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) {
-      not_implemented(fmt::format("function attribute {}", static_cast<int>(attribute)));
+      not_implemented(formatted("function attribute {}", static_cast<int>(attribute)));
     }
     const int room =
         runtime.registry.architecture().shared_bytes_per_block - static_cast<int>(entry.kernel->static_shared_bytes);

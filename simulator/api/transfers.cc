@@ -1,10 +1,10 @@
 // Runtime calls that copy or fill memory.
-#include <fmt/format.h>
 
 #include <cstring>
 
 #include "simulator/failure.h"
 #include "simulator/runtime/runtime.h"
+#include "simulator/text.h"
 
 using namespace ingot::simulator;
 
@@ -30,7 +30,7 @@ struct Rows {
   // Memory that was valid when a graph was captured may be gone when it runs.
   std::byte* get(const GlobalMemory& memory) const {
     std::byte* host = find(memory);
-    if (!host) terminate_program(Status::fault, fmt::format("a graph uses memory at {} that has been freed", start));
+    if (!host) terminate_program(Status::fault, formatted("a graph uses memory at {} that has been freed", start));
     return host;
   }
 };

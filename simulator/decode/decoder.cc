@@ -1,13 +1,12 @@
 #include "simulator/decode/decoder.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "simulator/decode/lanewise.h"
 #include "simulator/decode/special_registers.h"
 #include "simulator/machine/addressing.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -44,7 +43,7 @@ void Decoder::begin(uint32_t statement) {
 }
 
 void Decoder::end() const {
-  if (!modifiers_.empty()) unsupported(fmt::format("its modifier .{} is not implemented", modifiers_.front()));
+  if (!modifiers_.empty()) unsupported(formatted("its modifier .{} is not implemented", modifiers_.front()));
 }
 
 void Decoder::unsupported(std::string_view why) { throw Unsupported(std::string(why)); }

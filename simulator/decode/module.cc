@@ -1,7 +1,6 @@
 #include "simulator/decode/module.h"
 
 #include <cxxabi.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +10,7 @@
 
 #include "simulator/decode/function.h"
 #include "simulator/ptx/parser.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -113,7 +113,7 @@ class Linker {
         continue;
       }
       if (variable.space != Space::local && variable.space != Space::parameter) {
-        throw std::runtime_error(fmt::format("{} is a global variable within a function", variable.name));
+        throw std::runtime_error(formatted("{} is a global variable within a function", variable.name));
       }
       const bool from_launch = function.declaration->is_kernel && index < arguments;
       uint32_t& size = from_launch ? kernel_.parameter_bytes : function.local_bytes;
@@ -146,7 +146,7 @@ Module::Module(std::string_view text, GlobalMemory& memory) : syntax_(ptx::parse
     if (variable.space != Space::global && variable.space != Space::constant) continue;
     const auto kind = variable.space == Space::constant ? Allocation::Kind::constant : Allocation::Kind::variable;
     const auto allocation = memory.allocate(variable.bytes, kind);
-    if (!allocation) throw std::runtime_error(fmt::format("there is no memory for the variable {}", name));
+    if (!allocation) throw std::runtime_error(formatted("there is no memory for the variable {}", name));
     symbols_[name] = {variable.space, allocation->address, variable.bytes};
     contents.emplace_back(&variable, allocation->host);
   }

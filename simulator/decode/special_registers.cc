@@ -1,11 +1,10 @@
 #include "simulator/decode/special_registers.h"
 
-#include <fmt/format.h>
-
 #include <chrono>
 
 #include "simulator/machine/block.h"
 #include "simulator/machine/vectorise.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -62,8 +61,7 @@ RowIndex read_special_register(Decoder& decoder, std::string_view name, bool wid
       {"%globaltimer", read_clock},
   };
   const auto reader = kReaders.find(name.substr(0, name.find('.')));
-  if (reader == kReaders.end() || name.ends_with(".w"))
-    Decoder::unsupported(fmt::format("{} is not implemented", name));
+  if (reader == kReaders.end() || name.ends_with(".w")) Decoder::unsupported(formatted("{} is not implemented", name));
 
   const RowIndex result = decoder.temporary();
   if (wide) decoder.emit(clear, {static_cast<RowIndex>(result + 1)});

@@ -1,9 +1,9 @@
 // Branches, calls and the ends of threads.
-#include <fmt/format.h>
 
 #include "simulator/instructions/instructions.h"
 #include "simulator/instructions/system_calls.h"
 #include "simulator/machine/fault.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -57,7 +57,7 @@ void decode_call(Decoder& decoder) {
   } else if (const Handler handler = find_system_call(callee.name)) {
     decoder.emit(handler, {}, call);
   } else {
-    Decoder::unsupported(fmt::format("the function {} is not in the module", callee.name));
+    Decoder::unsupported(formatted("the function {} is not in the module", callee.name));
   }
 }
 

@@ -1,9 +1,9 @@
 #include "simulator/instructions/instructions.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <unordered_map>
+
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -37,7 +37,7 @@ void decode_instruction(Decoder& decoder) {
       floating.contains(statement.opcode) && std::ranges::any_of(statement.modifiers, names_floating_type);
   const Table& table = is_floating ? floating : others;
   const auto rule = table.find(statement.opcode);
-  if (rule == table.end()) Decoder::unsupported(fmt::format("{} is not implemented", statement.opcode));
+  if (rule == table.end()) Decoder::unsupported(formatted("{} is not implemented", statement.opcode));
   rule->second(decoder);
 }
 

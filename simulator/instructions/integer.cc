@@ -97,14 +97,15 @@ uint32_t dot(uint32_t a, uint32_t b, uint32_t sum, uint32_t first_byte) {
   return sum;
 }
 
-// Rows: sum, carry out, a, b, carry in. The flag of a subtraction is its borrow.
+// Rows: sum, carry out, a, b, carry in. Subtraction is a + ~b + 1, so its flag means "no borrow": the PTX manual
+// says otherwise, but nvcc's own 128-bit division follows a subc.cc with an addc and relies on this.
 template <typename T, bool kSubtracts>
 void add_with_carry(Warp& warp, const Operation& operation, Mask mask) {
   for_each_lane(mask, [&](int lane) {
     const Doubled<T> a = read_lane<T>(warp.row(operation.rows[2]), lane);
-    const Doubled<T> b = read_lane<T>(warp.row(operation.rows[3]), lane);
+    const T b = read_lane<T>(warp.row(operation.rows[3]), lane);
     const bool carry = read_lane<bool>(warp.row(operation.rows[4]), lane);
-    const Doubled<T> total = kSubtracts ? a - b - carry : a + b + carry;
+    const Doubled<T> total = a + (kSubtracts ? ~b : b) + carry;
     write_lane(warp.row(operation.rows[0]), lane, static_cast<T>(total));
     write_lane(warp.row(operation.rows[1]), lane, total >> 8 * sizeof(T) != 0);
   });
@@ -118,7 +119,7 @@ void emit_sum(Decoder& decoder, Type type, RowIndex a, RowIndex b) {
   if (takes_carry || gives_carry) {
     decoder.emit(with_bits_type(type, []<typename T>(T) -> Handler { return add_with_carry<T, kSubtracts>; }),
                  {decoder.destination(), gives_carry ? decoder.carry_flag() : decoder.temporary(), a, b,
-                  takes_carry ? decoder.carry_flag() : decoder.constant(0)});
+                  takes_carry ? decoder.carry_flag() : decoder.constant(kSubtracts)});
   } else if (type == Type::s32 && decoder.accept("sat")) {
     decoder.emit(scalar_handler<(kSubtracts ? subtract_saturated : add_saturated)>(), {decoder.destination(), a, b});
   } else {

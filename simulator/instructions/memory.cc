@@ -21,6 +21,7 @@ void load(Warp& warp, const Operation& operation, Mask mask) {
   locate(warp, {operation.space, kBytes, kBytes, false}, warp.row(operation.rows[0]), operation.immediate, mask,
          pointers);
   alignas(64) Element gathered[kLanes * kCount];
+#pragma GCC unroll 32
   for (int lane = 0; lane < kLanes; ++lane) std::memcpy(&gathered[lane * kCount], pointers[lane], kBytes);
 
   Row values[kCount];

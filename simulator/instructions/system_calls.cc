@@ -1,13 +1,12 @@
 #include "simulator/instructions/system_calls.h"
 
-#include <fmt/format.h>
-
 #include <cstdio>
 #include <cstring>
 #include <string>
 
 #include "simulator/machine/addressing.h"
 #include "simulator/machine/fault.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -104,8 +103,8 @@ void print(Warp& warp, const Operation& operation, Mask mask) {
 void fail_assertion(Warp& warp, const Operation& operation, Mask mask) {
   const Call call(warp, operation, first_lane(mask));
   throw Fault(first_lane(mask),
-              fmt::format("assertion `{}` failed at {}:{}", call.read_string(call.argument<uint64_t>(0)),
-                          call.read_string(call.argument<uint64_t>(1)), call.argument<uint32_t>(2)));
+              formatted("assertion `{}` failed at {}:{}", call.read_string(call.argument<uint64_t>(0)),
+                        call.read_string(call.argument<uint64_t>(1)), call.argument<uint32_t>(2)));
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "simulator/machine/addressing.h"
 
-#include <fmt/format.h>
-
 #include <optional>
 #include <string>
 
 #include "simulator/machine/fault.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -30,7 +29,7 @@ std::optional<Region> find_local(const Warp& warp, uint64_t address, int lane) {
 }
 
 std::string describe_offset(uint64_t address, const Region& region, std::string_view what) {
-  return fmt::format("offset {} of {} of {} bytes", static_cast<int64_t>(address - region.address), what, region.bytes);
+  return formatted("offset {} of {} of {} bytes", static_cast<int64_t>(address - region.address), what, region.bytes);
 }
 
 std::string describe(const Warp& warp, Space space, uint64_t address, int lane) {
@@ -41,6 +40,11 @@ std::string describe(const Warp& warp, Space space, uint64_t address, int lane) 
     return describe_offset(address, frame, "a stack frame");
   }
   if (space != Space::shared) return block.memory().describe(address);
+  const Launch& launch = block.launch();
+  if (const Region dynamic{launch.kernel->dynamic_shared_offset, launch.dynamic_shared_bytes};
+      address >= dynamic.address) {
+    return describe_offset(address, dynamic, "dynamic shared memory");
+  }
   if (block.shared_regions().empty()) return "the block has no shared memory";
   const auto distance = [&](const Region& region) {
     return address < region.address ? region.address - address
@@ -51,8 +55,8 @@ std::string describe(const Warp& warp, Space space, uint64_t address, int lane) 
 
 [[noreturn]] void refuse(const Warp& warp, Access access, uint64_t address, int lane, std::string_view problem) {
   throw Fault(lane,
-              fmt::format("{} {} of {} bytes in {} memory at {:#x} ({})", problem, access.writes ? "write" : "read",
-                          access.bytes, name_of(access.space), address, describe(warp, access.space, address, lane)));
+              formatted("{} {} of {} bytes in {} memory at {:#x} ({})", problem, access.writes ? "write" : "read",
+                        access.bytes, name_of(access.space), address, describe(warp, access.space, address, lane)));
 }
 
 }  // namespace

@@ -1,11 +1,10 @@
 #include "simulator/machine/block.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "simulator/machine/fault.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 
@@ -44,11 +43,11 @@ void Block::run(const Dimensions& index) {
 
 void Block::arrive(Warp& warp, Mask lanes, uint32_t barrier_index, uint32_t threads, Mask votes, bool waits) {
   if (barrier_index >= kBarriers || threads % kLanes != 0) {
-    throw Fault(first_lane(lanes), fmt::format("there is no barrier {} of {} threads", barrier_index, threads));
+    throw Fault(first_lane(lanes), formatted("there is no barrier {} of {} threads", barrier_index, threads));
   }
   Barrier& barrier = barriers_[barrier_index];
   if (barrier.tally.threads != 0 && barrier.threads != threads) {
-    throw Fault(first_lane(lanes), fmt::format("threads disagree on the size of barrier {}", barrier_index));
+    throw Fault(first_lane(lanes), formatted("threads disagree on the size of barrier {}", barrier_index));
   }
   barrier.threads = threads;
   barrier.arrived[warp.index()] |= lanes;

@@ -1,12 +1,13 @@
 #include "simulator/machine/global_memory.h"
 
-#include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -65,8 +66,8 @@ std::string GlobalMemory::describe(uint64_t address) const {
   for (const Allocation& allocation : allocations_) {
     const uint64_t reach = is_device_address(allocation.address) ? kGap / 2 : kAlignment;
     if (address + reach >= allocation.address && address < allocation.address + allocation.bytes + reach) {
-      return fmt::format("offset {} of an allocation of {} bytes", static_cast<int64_t>(address - allocation.address),
-                         allocation.bytes);
+      return formatted("offset {} of an allocation of {} bytes", static_cast<int64_t>(address - allocation.address),
+                       allocation.bytes);
     }
   }
   if (address < kGap / 64) return "a null pointer";

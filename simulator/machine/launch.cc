@@ -7,8 +7,13 @@
 #include <thread>
 
 #include "simulator/machine/block.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
+
+std::string to_string(const Dimensions& dimensions) {
+  return formatted("{}, {}, {}", dimensions[0], dimensions[1], dimensions[2]);
+}
 
 void run_grid(const Launch& launch, const GlobalMemory& memory, unsigned threads, OpcodeCounts* counts) {
   const uint64_t blocks = volume(launch.grid);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "simulator/machine/global_memory.h"
@@ -20,6 +21,9 @@ constexpr Dimensions coordinates(uint64_t index, const Dimensions& extents) {
   return {static_cast<uint32_t>(index % extents[0]), static_cast<uint32_t>(index / extents[0] % extents[1]),
           static_cast<uint32_t>(index / extents[0] / extents[1])};
 }
+
+// As "x, y, z".
+std::string to_string(const Dimensions& dimensions);
 
 struct Launch {
   const Kernel* kernel = nullptr;

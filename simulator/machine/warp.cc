@@ -1,8 +1,5 @@
 #include "simulator/machine/warp.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cstring>
 #include <mutex>
@@ -13,6 +10,7 @@
 #include "simulator/machine/block.h"
 #include "simulator/machine/fault.h"
 #include "simulator/machine/vectorise.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -48,12 +46,12 @@ void for_each_value(const Row* rows, Mask mask, const Visit& visit) {
 }
 
 std::string describe(const ptx::Module& module, const ptx::Statement& statement) {
-  std::string description = fmt::format("\n  PTX line {}:", statement.line);
+  std::string description = formatted("\n  PTX line {}:", statement.line);
   std::istringstream words{std::string(statement.text)};
   for (std::string word; words >> word;) description += " " + word;
   for (const auto& [label, source] : {std::pair("source", statement.source), {"inlined at", statement.inlined_at}}) {
     if (const auto file = module.files.find(source.file); file != module.files.end()) {
-      description += fmt::format("\n  {} {}:{}", label, file->second, source.line);
+      description += formatted("\n  {} {}:{}", label, file->second, source.line);
     }
   }
   return description;
@@ -183,7 +181,7 @@ bool Warp::wait(Path& path, const Operation& operation, Mask taking) {
 void Warp::branch_indexed(const Path& path, const Operation& operation, Mask taking) {
   const std::vector<uint32_t>& targets = frame_->function.jump_tables[operation.immediate];
   for_each_value<uint32_t>(row(operation.rows[0]), taking, [&](uint32_t index, Mask lanes) {
-    if (index >= targets.size()) throw Fault(first_lane(lanes), fmt::format("there is no branch target {}", index));
+    if (index >= targets.size()) throw Fault(first_lane(lanes), formatted("there is no branch target {}", index));
     park({path.frame, &frame_->function.operations[targets[index]], lanes});
   });
 }
@@ -193,7 +191,7 @@ void Warp::call(const Path& path, const Operation& operation, Mask taking) {
   const auto& functions = block_.launch().kernel->functions;
   for_each_value<uint64_t>(row(operation.rows[0]), taking, [&](uint64_t address, Mask lanes) {
     const auto found = functions.find(address);
-    if (found == functions.end()) throw Fault(first_lane(lanes), fmt::format("there is no function at {:#x}", address));
+    if (found == functions.end()) throw Fault(first_lane(lanes), formatted("there is no function at {:#x}", address));
     const Function& callee = found->second;
     auto frame = std::make_shared<Frame>(callee, path.frame, &operation);
     copy_arguments(*frame, callee.signature.parameters, *frame_, frame_->function.calls[operation.immediate].parameters,
@@ -238,9 +236,9 @@ void Warp::report(const Frame& frame, const Operation& operation, int lane, std:
   first_report.lock();
 
   const Kernel& kernel = *block_.launch().kernel;
-  std::string text = fmt::format("{}\n  in kernel {}\n  block ({}), thread ({}, {}, {})", message, kernel.name,
-                                 fmt::join(block_.index(), ", "), thread_index_[0][lane], thread_index_[1][lane],
-                                 thread_index_[2][lane]);
+  const Dimensions thread = coordinates(index_ * kLanes + lane, block_.launch().block);
+  std::string text = formatted("{}\n  in kernel {}\n  block ({}), thread ({})", message, kernel.name,
+                               to_string(block_.index()), to_string(thread));
   text += describe(*kernel.module, frame.function.syntax.statements[operation.statement]);
   if (frame.caller) {
     const Frame* outermost = &frame;

@@ -1,8 +1,8 @@
 #include "simulator/ptx/lexer.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+
+#include "simulator/text.h"
 
 namespace ingot::simulator::ptx {
 namespace {
@@ -52,7 +52,7 @@ bool Lexer::accept(std::string_view token) {
 }
 
 void Lexer::expect(std::string_view token) {
-  if (!accept(token)) fail(fmt::format("`{}`", token));
+  if (!accept(token)) fail(formatted("`{}`", token));
 }
 
 void Lexer::skip_line() {
@@ -69,7 +69,7 @@ std::string_view Lexer::take_braces() {
 }
 
 void Lexer::fail(std::string_view expected) const {
-  throw SyntaxError(fmt::format("cannot read PTX line {}: expected {}, found `{}`", line_, expected, token_));
+  throw SyntaxError(formatted("cannot read PTX line {}: expected {}, found `{}`", line_, expected, token_));
 }
 
 void Lexer::skip_blanks() {

@@ -1,11 +1,10 @@
 #include "simulator/runtime/runtime.h"
 
-#include <fmt/format.h>
-
 #include <fstream>
 #include <mutex>
 
 #include "simulator/failure.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -19,7 +18,7 @@ Runtime* runtime = nullptr;
   if (!runtime || runtime->settings.counters_file.empty()) return;
   std::ofstream file(runtime->settings.counters_file);
   file << runtime->counters.to_json() << std::flush;
-  if (!file) terminate_program(Status::refused, fmt::format("cannot write {}", runtime->settings.counters_file));
+  if (!file) terminate_program(Status::refused, formatted("cannot write {}", runtime->settings.counters_file));
 }
 
 }  // namespace
@@ -41,7 +40,7 @@ cudaError_t call(std::string_view name, const std::function<void(Runtime&)>& bod
   } catch (const CallError& error) {
     return last_error() = error.code;
   } catch (const std::exception& error) {
-    terminate_program(Status::fault, fmt::format("{}: {}", name, error.what()));
+    terminate_program(Status::fault, formatted("{}: {}", name, error.what()));
   }
 }
 
@@ -51,7 +50,7 @@ cudaError_t& last_error() {
 }
 
 void not_implemented(std::string_view what) {
-  terminate_program(Status::fault, fmt::format("{} is not implemented", what));
+  terminate_program(Status::fault, formatted("{} is not implemented", what));
 }
 
 }  // namespace ingot::simulator

@@ -1,7 +1,5 @@
 #include "simulator/runtime/settings.h"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <sched.h>
 
 #include <charconv>
@@ -10,6 +8,7 @@
 #include <vector>
 
 #include "simulator/failure.h"
+#include "simulator/text.h"
 
 namespace ingot::simulator {
 namespace {
@@ -22,17 +21,17 @@ std::string_view variable(const char* name) {
 const Architecture* parse_architecture(std::string_view text) {
   std::vector<std::string> names;
   for (const Architecture& architecture : kArchitectures) {
-    names.push_back(fmt::format("sm_{}", architecture.number));
+    names.push_back(formatted("sm_{}", architecture.number));
     if (text == names.back() || (architecture.number >= 90 && text == names.back() + "a")) return &architecture;
   }
-  terminate_program(Status::refused, fmt::format("INGOT_SIM_ARCH is {}; use one of {}", text, fmt::join(names, ", ")));
+  terminate_program(Status::refused, formatted("INGOT_SIM_ARCH is {}; use one of {}", text, joined(names, ", ")));
 }
 
 unsigned parse_threads(std::string_view text) {
   unsigned threads = 0;
   const char* end = std::to_address(text.end());
   if (std::from_chars(std::to_address(text.begin()), end, threads).ptr != end || threads == 0) {
-    terminate_program(Status::refused, fmt::format("INGOT_SIM_THREADS is {}; use a positive number", text));
+    terminate_program(Status::refused, formatted("INGOT_SIM_THREADS is {}; use a positive number", text));
   }
   return threads;
 }
