@@ -251,14 +251,14 @@ class BodyParser {
 
   void parse_label_or_statement() {
     Statement statement{.line = lexer_.line()};
-    const char* begin = lexer_.peek().data();
+    const std::string_view first = lexer_.peek();
     if (lexer_.accept("@")) statement.guard = parse_name();
     statement.opcode = lexer_.take();
     if (lexer_.accept(":")) return parse_label(statement.opcode);
 
     while (lexer_.at_directive()) statement.modifiers.push_back(lexer_.take().substr(1));
     statement.operands = parse_operands(";");
-    statement.text = {begin, lexer_.take().data()};
+    statement.text = {first.begin(), lexer_.take().begin()};
     add(std::move(statement));
   }
 
@@ -323,8 +323,7 @@ class BodyParser {
     std::string_view name = lexer_.take();
     if (name == "_") return {.kind = Kind::sink};
     if (lexer_.at_directive()) {  // %tid.x
-      const std::string_view component = lexer_.take();
-      name = {name.data(), component.data() + component.size()};
+      name = {name.begin(), lexer_.take().end()};
     }
     return {.kind = Kind::symbol, .negated = negated, .name = name};
   }

@@ -1,7 +1,7 @@
 find_package(CUDAToolkit 13 REQUIRED)
 
 # Compiles NAME.cu to PTX for each of the architectures that follow, and sets NAME_object.
-function(compile_cuda name)
+function(compile_to_ptx name)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   list(TRANSFORM ARGN REPLACE "(.+)" "-gencode=arch=compute_\\1,code=compute_\\1" OUTPUT_VARIABLE targets)
   add_custom_command(
@@ -16,8 +16,8 @@ function(compile_cuda name)
   set(${name}_object ${object} PARENT_SCOPE)
 endfunction()
 
-compile_cuda(sample_library 75 80 90a)
-compile_cuda(sample_program 75)
+compile_to_ptx(sample_library 75 80 90a)
+compile_to_ptx(sample_program 75)
 add_library(simulator_sample_library SHARED ${sample_library_object})
 add_executable(simulator_sample ${sample_program_object})
 set_target_properties(simulator_sample_library simulator_sample PROPERTIES LINKER_LANGUAGE CXX)
@@ -25,12 +25,12 @@ target_link_libraries(simulator_sample_library PUBLIC CUDA::cudart)
 target_link_libraries(simulator_sample PRIVATE simulator_sample_library)
 
 # These link to the simulator itself, so that kernels are launched from the tests' own bodies.
-compile_cuda(arithmetic_test 89)  # the first with fp8
-compile_cuda(cub_test 80)
-compile_cuda(faults_test 86)
-compile_cuda(matrix_test 80)
-compile_cuda(runtime_test 80)
-compile_cuda(threads_test 80)
+compile_to_ptx(arithmetic_test 89)  # the first with fp8
+compile_to_ptx(cub_test 80)
+compile_to_ptx(faults_test 86)
+compile_to_ptx(matrix_test 80)
+compile_to_ptx(runtime_test 80)
+compile_to_ptx(threads_test 80)
 add_executable(simulator_test preload_test.cc ${arithmetic_test_object} ${cub_test_object} ${faults_test_object}
   ${matrix_test_object} ${runtime_test_object} ${threads_test_object})
 target_link_libraries(simulator_test PRIVATE ingot_simulator GTest::gtest_main nlohmann_json::nlohmann_json)

@@ -104,9 +104,9 @@ TEST(Ldmatrix, PlainAndTransposed) {
 __global__ void copy_in_groups(const int* source, int* seen) {
   __shared__ alignas(16) volatile int tile[5];
   const auto look = [&] {
-    for (int index = 0; index < 5; ++index) *seen++ = tile[index];
+    for (const int value : tile) *seen++ = value;
   };
-  for (int index = 0; index < 5; ++index) tile[index] = 9;
+  for (volatile int& value : tile) value = 9;
   const uint32_t address = shared_address(const_cast<int*>(tile));
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, 12; cp.async.commit_group;" ::"r"(address),
                "l"(source));

@@ -36,7 +36,7 @@ template <typename To, typename From>
 __host__ __device__ To bits_as(From value) {
   static_assert(sizeof(To) == sizeof(From));
   To result;
-  memcpy(static_cast<void*>(&result), &value, sizeof result);
+  memcpy(static_cast<void*>(&result), static_cast<const void*>(&value), sizeof result);
   return result;
 }
 
