@@ -1,0 +1,16 @@
+// The commands. Each prints its results, and throws what stops it.
+#pragma once
+
+#include "src/failure.h"
+#include "src/options.h"
+
+namespace ingot {
+
+ExitStatus compile_command(const Options& options);
+ExitStatus run_command(const Options& options);
+ExitStatus verify_command(const Options& options);
+ExitStatus inspect_command(const Options& options);
+// Gives the status of the program that it ran, whatever that is.
+ExitStatus simulate_command(const Options& options);
+
+}  // namespace ingot

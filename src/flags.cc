@@ -1,0 +1,168 @@
+#include "src/flags.h"
+
+#include <fmt/ranges.h>
+#include <gflags/gflags.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "codegen/project_name.h"
+#include "passes/pipeline.h"
+#include "src/size_lists.h"
+
+DEFINE_string(o, "", "the folder to write the project to");
+DEFINE_bool(build, true, "only write the project");
+DEFINE_string(name, "", "the prefix of every symbol and file (default: the model file's stem)");
+DEFINE_string(dims, "", "a size or a range for each named dimension: batch=8,seq=1..1024");
+DEFINE_string(shapes, "", "whole shapes of inputs: images=1..8x3x224x224,mask=1x77");
+DEFINE_string(bounds, "", "the most elements of each data-dependent tensor: TENSOR=N,...");
+DEFINE_string(arch, "", "GPU architectures such as sm_80,sm_90a (default: the GPU present, else those two)");
+DEFINE_string(precision, "tf32", "strict, tf32 (default), fp16 or bf16; inputs and outputs keep their types");
+DEFINE_int32(opt, 3, "from 0 (no fusion, no buffer reuse) to 3 (default)");
+DEFINE_string(dump_after, "", "print the IR after this pass, or after `all`");
+DEFINE_bool(verbose, false, "say what each pass did, which kernel runs each node, and which tools are run");
+DEFINE_string(device, "auto", "auto (default: a GPU, else the simulator), gpu or sim");
+DEFINE_string(inputs, "", "a folder of input_N.pb or NAME.npy files (default: seeded inputs)");
+DEFINE_string(outputs, "", "the folder to write the outputs to, in the inputs' form");
+DEFINE_double(rtol, 0, "the error allowed in each value, relative to that value");
+DEFINE_double(atol, 0, "the error allowed in each value, besides that");
+DEFINE_double(rel_l2, 0, "also accept a float output within this relative L2 error");
+DEFINE_string(json, "", "write each case's result to this file");
+DEFINE_string(counters, "", "write launches and executed instructions to this file, as JSON");
+
+namespace ingot {
+namespace {
+
+gflags::CommandLineFlagInfo flag_info(std::string_view name) {
+  return gflags::GetCommandLineFlagInfoOrDie(std::string(name).c_str());
+}
+
+std::string spelling(std::string_view name) {
+  if (flag_info(name).default_value == "true") return fmt::format("--no{}", name);
+  return fmt::format("{}{}", name.size() == 1 ? "-" : "--", name);
+}
+
+// Takes the flag at the front of `words`, and its value. gflags' own parser would take any command's flags, and end the
+// process with status 1 on an error.
+void set_flag(const Syntax& syntax, std::span<const std::string>& words, Options& options) {
+  const std::string& word = words.front();
+  words = words.subspan(1);
+  const size_t equals = word.find('=');
+  const std::string written = word.substr(0, equals);
+  std::string name = written.substr(word.starts_with("--") ? 2 : 1);
+  std::ranges::replace(name, '-', '_');
+  std::optional<std::string> value;
+  if (equals != std::string::npos) value = word.substr(equals + 1);
+
+  const auto is_listed = [&](std::string_view flag) { return std::ranges::count(syntax.flags, flag) > 0; };
+  if (!value && name.starts_with("no") && is_listed(name.substr(2)) && flag_info(name.substr(2)).type == "bool") {
+    name.erase(0, 2);
+    value = "false";
+  }
+  if (!is_listed(name)) {
+    refuse("`ingot {}` has no flag {}; its flags are {}", syntax.command, written,
+           fmt::join(syntax.flags | std::views::transform(spelling), ", "));
+  }
+  const gflags::CommandLineFlagInfo info = flag_info(name);
+  if (!value && info.type == "bool") value = "true";
+  if (!value) {
+    if (words.empty() || words.front().starts_with("--")) refuse("{} needs a value: {}", written, info.description);
+    value = words.front();
+    words = words.subspan(1);
+  }
+  if (name == "dims" || name == "shapes" || name == "bounds") value = info.current_value + ',' + *value;
+  if (gflags::SetCommandLineOption(name.c_str(), value->c_str()).empty()) {
+    refuse("{} cannot be {}: {}", written, quote(*value), info.description);
+  }
+  options.given.insert(name);
+}
+
+DeviceChoice parse_device(const std::string& word) {
+  if (word == "auto") return DeviceChoice::kAuto;
+  if (word == "gpu") return DeviceChoice::kGpu;
+  if (word == "sim") return DeviceChoice::kSimulator;
+  refuse("--device cannot be {}; choose from auto, gpu, sim", quote(word));
+}
+
+std::optional<double> tolerance(const Options& options, const std::string& name, double value) {
+  if (!options.given.contains(name)) return std::nullopt;
+  if (!std::isfinite(value) || value < 0) refuse("--{} cannot be {}; give 0 or more", name, value);
+  return value;
+}
+
+void read_compile_flags(Options& options) {
+  options.import.dimensions = in_context("--dims", [] { return parse_dimensions(FLAGS_dims); });
+  options.import.shapes = in_context("--shapes", [] { return parse_shapes(FLAGS_shapes); });
+  options.bounds = in_context("--bounds", [] { return parse_bounds(FLAGS_bounds); });
+  if (options.given.contains("arch")) options.target = parse_target(FLAGS_arch);
+
+  const std::optional<Precision> precision = precision_named(FLAGS_precision);
+  if (!precision) refuse("--precision cannot be {}; choose from strict, tf32, fp16, bf16", quote(FLAGS_precision));
+  options.precision = *precision;
+
+  options.level = FLAGS_opt;
+  if (options.level < 0 || options.level > 3) refuse("--opt cannot be {}; choose from 0 to 3", options.level);
+
+  options.name = FLAGS_name;
+  if (options.given.contains("name") && !is_project_name(options.name)) {
+    refuse("--name cannot be {}: it must be a C identifier that names no system header, such as {}",
+           quote(options.name), project_name_from(options.name));
+  }
+
+  options.dump_after = FLAGS_dump_after;
+  if (options.given.contains("dump_after") && options.dump_after != "all" &&
+      std::ranges::count(pass_names(), options.dump_after) == 0) {
+    refuse("--dump_after cannot be {}; choose from all, {}", quote(options.dump_after), fmt::join(pass_names(), ", "));
+  }
+}
+
+}  // namespace
+
+Options parse_options(const Syntax& syntax, std::span<const std::string> words) {
+  const gflags::FlagSaver restore_defaults;
+  Options options;
+  bool takes_flags = true;
+  while (!words.empty()) {
+    const std::string& word = words.front();
+    if (!takes_flags || !word.starts_with('-') || word == "-") {
+      options.operands.push_back(word);
+      takes_flags &= !syntax.takes_program;
+    } else if (word == "--") {
+      takes_flags = false;
+    } else if (word == "--help" || word == "-help" || word == "-h") {
+      return {.help = true};
+    } else {
+      set_flag(syntax, words, options);
+      continue;
+    }
+    words = words.subspan(1);
+  }
+
+  read_compile_flags(options);
+  options.verbose = FLAGS_verbose;
+  options.project = FLAGS_o;
+  options.build = FLAGS_build;
+  options.device = parse_device(FLAGS_device);
+  options.inputs = FLAGS_inputs;
+  options.outputs = FLAGS_outputs;
+  options.tolerances = {tolerance(options, "rtol", FLAGS_rtol), tolerance(options, "atol", FLAGS_atol),
+                        tolerance(options, "rel_l2", FLAGS_rel_l2)};
+  options.json = FLAGS_json;
+  options.counters = FLAGS_counters;
+  return options;
+}
+
+std::string help_text(const Syntax& syntax) {
+  std::string text = fmt::format("Usage: ingot {} {}\n\n{}\n\n", syntax.command, syntax.usage, syntax.summary);
+  for (const std::string_view flag : syntax.flags) {
+    // The simulator is one GPU, and chooses for itself by default.
+    const bool is_simulated = syntax.takes_program && flag == "arch";
+    text += fmt::format(
+        "  {:<13} {}\n", spelling(flag),
+        is_simulated ? "the architecture to act as (default: the newest in the program)" : flag_info(flag).description);
+  }
+  return text;
+}
+
+}  // namespace ingot

@@ -1,0 +1,49 @@
+// What the command line asks for, as values.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "frontend/import.h"
+#include "ir/target.h"
+
+namespace ingot {
+
+enum class DeviceChoice : uint8_t { kAuto, kGpu, kSimulator };
+
+// One that is absent is left to the case, or to the precision.
+struct Tolerances {
+  std::optional<double> relative;
+  std::optional<double> absolute;
+  std::optional<double> relative_l2;
+};
+
+struct Options {
+  std::vector<std::string> operands;
+  std::set<std::string> given;  // the flags that were set
+  bool help = false;
+
+  ImportOptions import;
+  std::map<std::string, int64_t> bounds;
+  std::optional<Target> target;
+  Precision precision = Precision::kTf32;
+  int level = 3;
+  std::string name;
+  std::string dump_after;
+  bool verbose = false;
+
+  std::filesystem::path project;  // -o
+  bool build = true;
+
+  DeviceChoice device = DeviceChoice::kAuto;
+  std::filesystem::path inputs;
+  std::filesystem::path outputs;
+  Tolerances tolerances;
+  std::filesystem::path json;
+  std::filesystem::path counters;
+};
+
+}  // namespace ingot

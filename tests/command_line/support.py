@@ -1,0 +1,62 @@
+"""Small models, and the ingot command as a user starts it."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+TABLE = np.arange(80, dtype=np.float32).reshape(10, 8) / 8
+RANGES = "batch=1..4,length=0..6"
+
+
+def call(*arguments, status=0, env=None):
+    command = [str(argument) for argument in arguments]
+    finished = subprocess.run(command, capture_output=True, text=True, errors="replace", env=os.environ | (env or {}))
+    assert finished.returncode == status, finished.stdout + finished.stderr
+    return finished
+
+
+def ingot(*arguments, **options):
+    return call(os.environ["INGOT"], *arguments, **options)
+
+
+def save_model(path, graph, **initializers):
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 18]> {graph}')
+    model.graph.initializer.extend(numpy_helper.from_array(value, name) for name, value in initializers.items())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, path)
+    return path
+
+
+def save_lookup(path):
+    graph = """lookup (int64[batch, length] ids, float[batch, length, 1] scale) => (float[batch, length, 8] y) {
+        rows = Gather(table, ids)
+        scaled = Mul(rows, scale)
+        y = Add(scaled, rows)
+    }"""
+    return save_model(path, graph, table=TABLE)
+
+
+def lookup_data(batch, length):
+    """Inputs and the output, which every precision computes exactly."""
+    ids = np.arange(batch * length).reshape(batch, length) * 7 % 10
+    scale = np.arange(batch * length, dtype=np.float32).reshape(batch, length, 1)
+    return {"ids": ids, "scale": scale}, TABLE[ids] * scale + TABLE[ids]
+
+
+def save_tensors(folder, tensors, role="input"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, (name, value) in enumerate(tensors.items()):
+        onnx.save_tensor(numpy_helper.from_array(value, name), folder / f"{role}_{index}.pb")
+    return folder
+
+
+def load_output(folder, index=0):
+    return numpy_helper.to_array(onnx.load_tensor(folder / f"output_{index}.pb"))
+
+
+def contents(folder: Path):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
