@@ -23,7 +23,7 @@ struct ImportOptions {
 
 struct Imported {
   Graph graph;
-  // The entries of ImportOptions::values that were used. They remain inputs of the graph, but are not read.
+  // The entries of ImportOptions::values that were used. They remain inputs of the graph.
   std::set<std::string> fixed_inputs;
 };
 

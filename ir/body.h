@@ -28,7 +28,7 @@ struct Instruction {
   ElementType type = ElementType::kF32;
   std::vector<Local> arguments;
   std::vector<Expr> indices;
-  Local guard = kNoLocal;  // where it is false, a load touches no memory and gives 0, and a check cannot fail
+  Local guard = kNoLocal;  // where it is false, a load touches no memory and gives any value, and a check cannot fail
   int slot = 0;
   Op combiner = Op::kAdd;
   Scalar literal;
@@ -46,7 +46,7 @@ struct Body {
   bool has(Op op) const;
   // What `local` needs: its arguments, its guard and the checks whose variables it mentions.
   std::vector<Local> dependencies(Local local) const;
-  // For each instruction, whether it depends on `variable` other than through a kReduce.
+  // For each instruction, whether it depends on `variable` or the argument, other than through a kReduce.
   std::vector<bool> varying_with(Expr variable) const;
 
   bool operator==(const Body&) const = default;

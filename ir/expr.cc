@@ -23,7 +23,7 @@ constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
 bool same(const Polynomial& a, const Polynomial& b) { return a.terms == b.terms; }
 bool same(const Atom& a, const Atom& b) {
   return a.kind == b.kind && a.name == b.name && a.operands == b.operands && a.typical == b.typical &&
-         a.bounds.low == b.bounds.low && a.bounds.high == b.bounds.high;
+         a.bounds == b.bounds;
 }
 
 // Entries are immutable and live as long as the process, so threads may share expressions freely.

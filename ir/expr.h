@@ -22,6 +22,8 @@ struct OverflowError : UserError {
 struct Interval {
   int64_t low = 0;
   int64_t high = 0;
+
+  bool operator==(const Interval&) const = default;
 };
 
 struct Atom;
@@ -65,9 +67,9 @@ class Expr {
 struct Atom {
   enum class Kind : uint8_t {
     kSymbol,
-    kIndex,        // operands: its extent
-    kQuotient,     // rounded down
-    kRemainder,    // only made by with_remainders, for printing
+    kIndex,      // operands: its extent
+    kQuotient,   // rounded down
+    kRemainder,  // only made by with_remainders, for printing
     kMin,
     kMax,
     kNonNegative,  // 1 if the operand is at least 0, else 0

@@ -53,7 +53,9 @@ Division divide_polynomial(Expr a, Expr b) {
   return result;
 }
 
-bool proven_below(Expr value, Expr limit) { return proven_non_negative(value) && proven_non_negative(limit - 1 - value); }
+bool proven_below(Expr value, Expr limit) {
+  return proven_non_negative(value) && proven_non_negative(limit - 1 - value);
+}
 
 Interval quotient_bounds(Expr a, Expr b) {
   const int64_t least = std::max<int64_t>(b.bounds().low, 1);

@@ -144,6 +144,12 @@ struct Graph {
   std::vector<std::vector<int>> users() const;
 };
 
+// For messages: `node "name"`.
+std::string describe(const Origin& origin);
+
+// How many of a node's first operands are the matrices of a product: 2, 3 or none.
+inline int matrix_operand_count(const Node& node) { return node.as<Contract>() ? 2 : node.as<Attention>() ? 3 : 0; }
+
 // The shape that an Attention's score body ranges over.
 Shape score_shape(const Graph& graph, const Node& attention);
 

@@ -8,6 +8,11 @@
 
 namespace ingot {
 
+// Writes sums and products; `atom` writes their factors, in parentheses where a product would need them.
+std::string format_polynomial(Expr expr, const std::function<std::string(const Atom&)>& atom);
+// `text` without a pair of parentheses that encloses all of it.
+std::string without_parentheses(std::string text);
+
 std::string to_string(Expr expr);
 std::string to_string(const Shape& shape);      // "[$batch, 768]"
 std::string to_string(const TensorType& type);  // "f32[$batch, 768]"

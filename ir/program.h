@@ -118,6 +118,8 @@ struct Kernel {
 
   std::string_view kind() const;  // as in report.json
   bool uses_tensor_cores() const;
+  int threads() const;
+  Expr blocks() const;
   bool has_checks() const;  // it can meet an index out of range, so it takes a flag to report that in
   std::vector<const Body*> bodies() const;
 };
@@ -145,6 +147,9 @@ struct Launch {
 };
 
 inline constexpr int64_t kBufferAlignment = 256;
+inline int64_t aligned_size(const TensorType& type) {
+  return (largest_byte_size(type) + kBufferAlignment - 1) / kBufferAlignment * kBufferAlignment;
+}
 
 struct Program {
   Target target;

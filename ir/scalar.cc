@@ -14,11 +14,11 @@ namespace {
 using enum ElementType;
 
 constexpr auto kOpNames = std::to_array<std::string_view>(
-    {"literal", "index", "argument", "load",  "check", "store", "reduce",     "cast", "select", "neg",   "abs",
-     "sign",    "not",   "floor",    "ceil",  "round", "round_tf32", "sqrt",  "exp",  "expm1",  "log",   "log1p",
-     "erf",     "tanh",  "fast_tanh", "sin",  "cos",   "tan",   "asin",       "acos", "atan",   "sinh",  "cosh",
-     "asinh",   "acosh", "atanh",    "add",   "sub",   "mul",   "div",        "rem",  "pow",    "min",   "max",
-     "and",     "or",    "xor",      "equal", "less",  "less_equal"});
+    {"literal", "index", "argument", "load",  "check",     "store", "reduce",     "cast",  "select", "neg",
+     "abs",     "sign",  "not",      "floor", "ceil",      "round", "round_tf32", "sqrt",  "exp",    "expm1",
+     "log",     "log1p", "erf",      "tanh",  "fast_tanh", "sin",   "cos",        "tan",   "asin",   "acos",
+     "atan",    "sinh",  "cosh",     "asinh", "acosh",     "atanh", "add",        "sub",   "mul",    "div",
+     "rem",     "pow",   "min",      "max",   "and",       "or",    "xor",        "equal", "less",   "less_equal"});
 static_assert(kOpNames.size() == static_cast<size_t>(Op::kLessEqual) + 1);
 
 // A 16-bit IEEE-style format with `kFraction` fraction bits.

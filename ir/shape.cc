@@ -27,7 +27,7 @@ Coordinates coordinates_of(const Shape& shape) {
   return coordinates;
 }
 
-Substitution bind(const Coordinates& variables, const Coordinates& values) {
+Substitution substitution_for(const Coordinates& variables, const Coordinates& values) {
   Substitution substitution;
   for (size_t axis = 0; axis < variables.size(); ++axis) {
     if (const Atom* variable = variables[axis].atom()) substitution.emplace_back(variable, values.at(axis));

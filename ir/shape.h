@@ -27,7 +27,7 @@ std::optional<std::vector<int64_t>> fixed_shape(const Shape& shape);
 // The variables i0, i1, ... that range over `shape`; an axis of extent 1 gets the constant 0.
 Coordinates coordinates_of(const Shape& shape);
 // Replaces each of the `variables` that is one with the matching value.
-Substitution bind(const Coordinates& variables, const Coordinates& values);
+Substitution substitution_for(const Coordinates& variables, const Coordinates& values);
 
 Expr linearise(std::span<const Expr> coordinates, std::span<const Expr> shape);
 Coordinates delinearise(Expr offset, std::span<const Expr> shape);

@@ -1,0 +1,227 @@
+#include "codegen/kernel_emitter.h"
+
+#include <cctype>
+
+#include "codegen/body_emitter.h"
+#include "codegen/kernel_files.h"
+
+namespace ingot {
+namespace {
+
+struct Template {
+  std::string_view name;
+  std::string_view header;
+};
+
+Template template_of(const Kernel& kernel) {
+  const Template gemm = kernel.uses_tensor_cores() ? Template{"TensorCoreGemm", "gemm_tensor_cores.cuh"}
+                                                   : Template{"CudaCoreGemm", "gemm_cuda_cores.cuh"};
+  return std::visit(Overloaded{[](const PointwiseSkeleton&) { return Template{"Pointwise", "pointwise.cuh"}; },
+                               [](const RowSkeleton&) { return Template{"Rows", "rows.cuh"}; },
+                               [](const PrefixSkeleton&) { return Template{"Prefix", "prefix.cuh"}; },
+                               [&](const GemmSkeleton&) { return gemm; },
+                               [](const AttentionSkeleton&) { return Template{"Attention", "attention.cuh"}; }},
+                    kernel.skeleton);
+}
+
+// "gemm_add_2" gives "GemmAdd2Problem".
+std::string problem_name(const Kernel& kernel) {
+  std::string name;
+  for (char previous = '_'; const char c : kernel.name) {
+    if (c != '_') name += previous == '_' ? static_cast<char>(std::toupper(c)) : c;
+    previous = c;
+  }
+  return name + "Problem";
+}
+
+// Writes the constants and the functions that a skeleton asks its problem for.
+class ProblemEmitter {
+ public:
+  ProblemEmitter(const Kernel& kernel, ExprEmitter& expr) : kernel_(kernel), context_{kernel, expr, functions} {
+    constants.line("using Index = {};", kernel.wide_indices ? "int64_t" : "int");
+    std::visit(*this, kernel.skeleton);
+  }
+
+  void operator()(const PointwiseSkeleton& s) {
+    constant("kThreads", kernel_.threads());
+    constant("kWidth", s.main.width);
+    constant("kHasTail", s.tail.size() > 0);
+    extent("count", s.count);
+    function("void compute(Index item)", [&] { emit_vector_body(context_, s.main); });
+    if (s.tail.size() > 0) function("void compute_tail(Index element)", [&] { emit_scalar_body(context_, s.tail); });
+  }
+
+  void operator()(const RowSkeleton& s) {
+    constants.line("using Team = ingot::RowTeam<Index, {}, {}, {}>;  // threads, teams, items in registers",
+                   s.threads_per_row, s.rows_per_block, s.resident_items);
+    constant("kWidth", s.body.width);
+    extent("rows", s.rows);
+    extent("columns", s.columns);
+    function("void compute(Index row, const Team& team)", [&] { emit_row_body(context_, s); });
+  }
+
+  void operator()(const PrefixSkeleton& s) {
+    const ElementType type = s.input[s.input.result].type;
+    constants.line("using Element = {};", cpp_type(type));
+    constant("kThreads", kernel_.threads());
+    extent("rows", s.rows);
+    extent("columns", s.columns);
+    functions.line("static __device__ Element identity() {{ return {}; }}",
+                   cpp_literal(identity(s.combiner, type), type));
+    functions.line("static __device__ Element combine(Element a, Element b) {{ return {}; }}",
+                   combination(s.combiner, type, "a", "b"));
+    function("Element input(Index row, Index column)", [&] { emit_scalar_body(context_, s.input); });
+    function("void finish(Index row, Index item, Element total)",
+             [&] { emit_scalar_body(context_, s.epilogue.body, "total"); });
+  }
+
+  void operator()(const GemmSkeleton& s) {
+    const ElementType type = kernel_.parameters[s.a.parameter].type;
+    constants.line("using Element = {};", cpp_type(type));
+    constants.line(
+        "using Tile = ingot::GemmTile<{}, {}, {}, {}, {}, {}>;  // M, N, bytes of K, warps down and across, stages",
+        s.tile.rows, s.tile.columns, s.tile.depth_bytes, s.tile.warp_rows, s.tile.warp_columns, s.tile.stages);
+    if (kernel_.uses_tensor_cores()) {
+      constant("kRoundedA", s.a.rounded || is_16_bit_float(type));
+      constant("kRoundedB", s.b.rounded || is_16_bit_float(type));
+    }
+    extent("rows", s.rows);
+    extent("columns", s.columns);
+    extent("depth", s.depth);
+    operand("a", s.a);
+    operand("b", s.b);
+    epilogue(s.epilogue, compute_type(type));
+  }
+
+  void operator()(const AttentionSkeleton& s) {
+    constants.line("using Element = {};", cpp_type(kernel_.parameters[s.q.parameter].type));
+    constant("kTensorCores", kernel_.uses_tensor_cores());
+    constant("kDepth", s.depth);
+    constant("kColumns", s.columns);
+    constant("kWarps", s.warps);
+    constant("kTileKeys", s.tile_keys);
+    constant("kZeroUndefinedRows", s.zero_undefined_rows);
+    extent("rows", s.rows);
+    extent("keys", s.keys);
+    extent("columns", s.columns);
+    operand("q", s.q);
+    operand("k", s.k);
+    operand("v", s.v);
+    function("float score(Index batch, Index row, Index key, float product)",
+             [&] { emit_scalar_body(context_, s.score, "product"); });
+    epilogue(s.epilogue, ElementType::kF32);
+  }
+
+  Writer constants{1};
+  Writer functions{1};
+
+ private:
+  template <class T>
+  void constant(std::string_view name, T value) {
+    constants.line("static constexpr {} {} = {};", std::is_same_v<T, bool> ? "bool" : "int", name, value);
+  }
+
+  void extent(std::string_view name, Expr value) {
+    functions.line("__device__ Index {}() const {{ return {}; }}", name, context_.expr(value));
+  }
+
+  void function(std::string_view signature, const std::function<void()>& statements) {
+    functions.line("");
+    functions.open("INGOT_DEVICE {} const", signature);
+    statements();
+    functions.close();
+  }
+
+  void operand(std::string_view name, const RowOperand& rows) {
+    function(fmt::format("const Element* {}_row(Index batch, Index row)", name), [&] {
+      functions.line("return &{}[{}];", parameter_name(kernel_, rows.parameter), context_.expr(rows.offset));
+    });
+  }
+
+  void epilogue(const VectorBody& body, ElementType sum) {
+    constant("kWidth", body.width);
+    function(fmt::format("void finish(Index batch, Index row, Index item, const ingot::Vector<{}, kWidth>& sums)",
+                         cpp_type(sum)),
+             [&] { emit_vector_body(context_, body); });
+  }
+
+  const Kernel& kernel_;
+  BodyContext context_;
+};
+
+// A field of the problem, which is also a parameter of the kernel.
+struct Field {
+  std::string type;
+  std::string name;
+  std::string value;  // in the launcher
+};
+
+std::vector<Field> fields_of(const Kernel& kernel, const ExprEmitter& expr) {
+  std::vector<Field> fields;
+  for (int slot = 0; const Parameter& parameter : kernel.parameters) {
+    const std::string name = parameter_name(kernel, slot++);
+    fields.push_back({fmt::format("{}{}*", parameter.written ? "" : "const ", cpp_type(parameter.type)), name, name});
+  }
+  if (kernel.has_checks()) fields.push_back({"int*", "fault", "fault"});
+  for (const Expr symbol : expr.symbols()) {
+    fields.push_back({kernel.wide_indices ? "int64_t" : "int", size_field(symbol), host_expression(symbol)});
+  }
+  for (size_t index = 0; index < expr.divisors().size(); ++index) {
+    fields.push_back({"ingot::Divisor", ExprEmitter::divisor_field(index), host_expression(expr.divisors()[index])});
+  }
+  return fields;
+}
+
+}  // namespace
+
+std::string skeleton_header(const Kernel& kernel) {
+  return fmt::format("runtime_stub/device/{}", template_of(kernel).header);
+}
+
+void emit_launcher_signature(const Kernel& kernel, Writer& out, std::string_view ending) {
+  std::vector<std::string> parameters{"cudaStream_t stream", "const Sizes& sizes"};
+  for (int slot = 0; const Parameter& parameter : kernel.parameters) {
+    parameters.push_back((parameter.written ? "void* " : "const void* ") + parameter_name(kernel, slot++));
+  }
+  if (kernel.has_checks()) parameters.emplace_back("int* fault");
+  out.list(fmt::format("cudaError_t launch_{}(", kernel.name), parameters, fmt::format("){}", ending));
+}
+
+void emit_kernel(const Kernel& kernel, Writer& out) {
+  ExprEmitter expr(kernel.wide_indices);
+  const ProblemEmitter problem(kernel, expr);
+  const std::vector<Field> fields = fields_of(kernel, expr);
+  out.open("struct {}", problem_name(kernel));
+  out.append(problem.constants);
+  out.line("");
+  for (const Field& field : fields) out.line("{} {};", field.type, field.name);
+  out.line("");
+  out.append(problem.functions);
+  out.close(";");
+  out.line("");
+
+  std::vector<std::string> parameters;
+  std::vector<std::string> names;
+  std::vector<std::string> arguments{kernel.name + "_kernel", host_expression(kernel.blocks()), "stream"};
+  for (const Field& field : fields) {
+    parameters.push_back(
+        fmt::format("{}{} {}", field.type, field.type.ends_with('*') ? " __restrict__" : "", field.name));
+    names.push_back(field.name);
+    arguments.push_back(field.value);
+  }
+  const std::string skeleton = fmt::format("ingot::{}<{}>", template_of(kernel).name, problem_name(kernel));
+  Writer call(1);
+  call.list(skeleton + "::run({", names, "});");
+  out.list(fmt::format("__global__ void __launch_bounds__({}) {}_kernel(", kernel.threads(), kernel.name), parameters,
+           ") {");
+  out.append(call);
+  out.line("}}\n");
+
+  Writer launch(1);
+  launch.list(fmt::format("return ingot::launch<{}>(", skeleton), arguments, ");");
+  emit_launcher_signature(kernel, out, " {");
+  out.append(launch);
+  out.line("}}");
+}
+
+}  // namespace ingot

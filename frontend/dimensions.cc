@@ -1,0 +1,172 @@
+#include "frontend/dimensions.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "ir/parser.h"
+
+namespace ingot {
+namespace {
+
+std::string listed(const std::set<std::string>& names) {
+  return names.empty() ? "none" : fmt::format("{}", fmt::join(names | std::views::transform(quote), ", "));
+}
+
+void check_shape(const DeclaredTensor& input, const std::vector<Interval>& shape) {
+  if (!input.axes) return;
+  if (input.axes->size() != shape.size()) {
+    refuse("input {} has {} axes, but is given {}", quote(input.name), input.axes->size(), shape.size());
+  }
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::optional<int64_t> size = (*input.axes)[axis].size;
+    if (size && (*size != shape[axis].low || *size != shape[axis].high)) {
+      refuse("axis {} of input {} is fixed at {} in the model, but is given another size", axis, quote(input.name),
+             *size);
+    }
+  }
+}
+
+}  // namespace
+
+InputShapes::InputShapes(const std::vector<DeclaredTensor>& inputs, const ImportOptions& options) {
+  name_ranges(inputs, options);
+  std::set<std::string> unsized_names;
+  std::set<std::string> unsized_inputs;
+  for (const DeclaredTensor& input : inputs) {
+    const auto given = options.shapes.find(input.name);
+    const bool is_given = given != options.shapes.end();
+    if (!is_given && input.has_initializer) continue;
+    if (!is_given && !input.axes) unsized_inputs.insert(input.name);
+    const std::vector<DeclaredAxis> axes =
+        input.axes.value_or(std::vector<DeclaredAxis>(is_given ? given->second.size() : 0));
+    for (size_t axis = 0; axis < axes.size(); ++axis) {
+      const std::string& name = axes[axis].name;
+      if (const std::optional<Interval> range = is_given ? given->second[axis] : range_of(axes[axis])) {
+        add_axis(input.name, name.empty() ? fmt::format("{}[{}]", input.name, axis) : name, *range);
+      } else if (name.empty()) {
+        unsized_inputs.insert(input.name);
+      } else {
+        unsized_names.insert(name);
+      }
+    }
+  }
+  std::vector<std::string> problems;
+  if (!unsized_names.empty()) {
+    problems.push_back(
+        fmt::format("these dimensions have no size: {}; give each a size or a range, as in --dims {}=1..8",
+                    listed(unsized_names), sanitise(*unsized_names.begin())));
+  }
+  if (!unsized_inputs.empty()) {
+    problems.push_back(
+        fmt::format("these inputs have axes with no size or name: {}; give their shapes, as in --shapes {}=1..8x3",
+                    listed(unsized_inputs), sanitise(*unsized_inputs.begin())));
+  }
+  if (!problems.empty()) refuse("{}", fmt::join(problems, "\n"));
+}
+
+void InputShapes::name_ranges(const std::vector<DeclaredTensor>& inputs, const ImportOptions& options) {
+  std::set<std::string> input_names;
+  std::set<std::string> dimension_names;
+  ranges_ = options.dimensions;
+  for (const DeclaredTensor& input : inputs) {
+    input_names.insert(input.name);
+    const auto given = options.shapes.find(input.name);
+    if (given != options.shapes.end()) check_shape(input, given->second);
+    for (size_t axis = 0; input.axes && axis < input.axes->size(); ++axis) {
+      const std::string& name = (*input.axes)[axis].name;
+      if (name.empty()) continue;
+      dimension_names.insert(name);
+      if (given != options.shapes.end()) ranges_.emplace(name, given->second[axis]);
+    }
+  }
+  for (const std::string& name : std::views::keys(options.dimensions)) {
+    if (!dimension_names.contains(name)) {
+      refuse("--dims names {}, but the inputs' dimensions are: {}", quote(name), listed(dimension_names));
+    }
+  }
+  for (const std::string& name : std::views::keys(options.shapes)) {
+    if (!input_names.contains(name))
+      refuse("--shapes names {}, but the inputs are: {}", quote(name), listed(input_names));
+  }
+}
+
+std::optional<Interval> InputShapes::range_named(const std::string& name) const {
+  const auto found = ranges_.find(name);
+  return found == ranges_.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::optional<Interval> InputShapes::range_of(const DeclaredAxis& axis) const {
+  if (axis.size) return Interval{*axis.size, *axis.size};
+  if (const std::optional<Interval> range = range_named(axis.name)) return range;
+  std::map<std::string, Expr> symbols;
+  for (const auto& [name, range] : ranges_) symbols[name] = Expr::symbol(sanitise(name), range, range.high);
+  const std::optional<Expr> formula = parse_formula(axis.name, symbols);
+  if (!formula || formula->bounds().high < 0) return std::nullopt;
+  return Interval{std::max<int64_t>(formula->bounds().low, 0), formula->bounds().high};
+}
+
+void InputShapes::add_axis(const std::string& input, const std::string& label, Interval range) {
+  if (range.low < 0 || range.low > range.high)
+    refuse("dimension {} cannot be {}..{}", quote(label), range.low, range.high);
+  const std::string stem = sanitise(label).empty() ? "size" : sanitise(label);
+  std::string identifier = stem;
+  while (range.low < range.high && identifier_counts_[identifier]++ > 0) {
+    identifier = fmt::format("{}_{}", stem, identifier_counts_[stem]++);
+  }
+  const Expr extent = Expr::symbol(identifier, range, range.high);
+  axes_.push_back({input, label, extent, extent});
+}
+
+Shape InputShapes::shape_of(const std::string& input) const {
+  Shape shape;
+  for (const Axis& axis : axes_) {
+    if (axis.input == input) shape.push_back(axis.extent);
+  }
+  return shape;
+}
+
+std::vector<Dimension> InputShapes::dimensions() const {
+  std::vector<Dimension> dimensions;
+  for (const Axis& axis : axes_) {
+    if (axis.extent.atom() && std::ranges::find(dimensions, axis.extent, &Dimension::symbol) == dimensions.end()) {
+      dimensions.push_back({axis.extent, axis.label});
+    }
+  }
+  return dimensions;
+}
+
+bool InputShapes::merge_to_satisfy(Expr condition) {
+  const std::vector<const Atom*> symbols = variables(condition);
+  // Maps each symbol to the first of the condition's that has its name and range.
+  Substitution merges;
+  std::vector<const Axis*> firsts;
+  for (const Axis& axis : axes_) {
+    if (std::ranges::find(symbols, axis.own.atom()) == symbols.end()) continue;
+    const auto first = std::ranges::find_if(firsts, [&](const Axis* other) {
+      return other->label == axis.label && other->own.bounds() == axis.own.bounds();
+    });
+    if (first == firsts.end()) {
+      firsts.push_back(&axis);
+    } else {
+      merges.emplace_back(axis.own.atom(), (*first)->own);
+    }
+  }
+  if (merges.empty() || !proven(substitute(condition, merges))) return false;
+
+  const auto position = [&](const Atom* symbol) { return std::ranges::find(axes_, Expr(symbol), &Axis::own); };
+  for (const auto& [symbol, first] : merges) {
+    const auto [kept, dropped] =
+        std::minmax({position(position(symbol)->extent.atom()), position(position(first.atom())->extent.atom())});
+    if (kept == dropped) continue;
+    for (Axis& axis : axes_) {
+      if (axis.extent == dropped->own) axis.extent = kept->own;
+    }
+    ++merge_count_;
+  }
+  return true;
+}
+
+}  // namespace ingot

@@ -1,0 +1,258 @@
+// Walks graphs, subgraphs and functions, and hands each node to its lowering.
+#include "frontend/import.h"
+
+#include <fmt/ranges.h>
+
+#include <cctype>
+#include <unordered_map>
+
+#include "frontend/node_schema.h"
+#include "frontend/operators.h"
+#include "ir/printer.h"
+#include "ir/rewrite.h"
+
+namespace ingot {
+namespace {
+
+constexpr int kDeepestNesting = 200;
+
+// The names that a graph, a subgraph or a function's body can see.
+struct Scope {
+  Scope* outer = nullptr;  // of a subgraph
+  bool is_function = false;
+  Opsets opsets;
+  AttributeProtos arguments;     // of the function that is being expanded
+  std::string prefix;            // of node names, inside a local function
+  std::optional<Origin> caller;  // inside a standard function, the node that it stands for
+  std::unordered_map<std::string, std::optional<Operand>> tensors;
+  std::unordered_map<std::string, std::function<Tensor()>> initializers;  // read when first used
+  std::unordered_map<std::string, const onnx::ValueInfoProto*> annotations;
+};
+
+// "LayerNormalization" gives "layer_normalization".
+std::string label_for(const std::string& op_type) {
+  std::string label;
+  for (char previous = '_'; const char c : sanitise(op_type)) {
+    if (std::isupper(c) && std::islower(previous)) label += '_';
+    label += static_cast<char>(std::tolower(previous = c));
+  }
+  return label;
+}
+
+class Importer {
+ public:
+  Importer(const Model& model, const ImportOptions& options, InputShapes& shapes)
+      : model_(model), file_(model.file()), state_{options, shapes}, graph_(state_.imported.graph) {}
+
+  Imported run() {
+    graph_.dimensions = state_.input_shapes.dimensions();
+    Scope scope{.opsets = opsets_of(file_.proto.opset_import())};
+    for (const DeclaredTensor& input : model_.inputs()) {
+      if (input.has_initializer && !state_.options.shapes.contains(input.name)) continue;
+      in_context("input " + quote(input.name), [&] {
+        if (!input.element) refuse("only tensors are supported yet, not sequences, maps or optionals");
+        if (scope.tensors.contains(input.name)) refuse("it is listed twice");
+        const Value value = graph_.add_input(input.name, {*input.element, state_.input_shapes.shape_of(input.name)});
+        scope.tensors[input.name] = TensorBuilder(state_, {}).import(value);
+      });
+    }
+    const onnx::GraphProto& main = file_.proto.graph();
+    if (main.output().empty()) refuse("the graph has no outputs");
+    for (int index = 0; const Operand& output : import_graph(main, scope)) {
+      graph_.outputs.push_back({main.output(index++).name(), add_cast(graph_, output.value, output.type, {})});
+    }
+    graph_ = remove_dead_nodes(graph_);
+    return std::move(state_.imported);
+  }
+
+  const std::vector<std::string>& false_annotations() const { return false_annotations_; }
+
+ private:
+  std::optional<Operand> lookup(const std::string& name, Scope& start) {
+    if (name.empty()) return std::nullopt;
+    for (Scope* scope = &start; scope; scope = scope->outer) {
+      if (const auto found = scope->tensors.find(name); found != scope->tensors.end()) return found->second;
+      if (const auto found = scope->initializers.find(name); found != scope->initializers.end()) {
+        const Tensor data = found->second();
+        return scope->tensors[name] = in_context("tensor " + quote(name),
+                                                 [&] { return TensorBuilder(state_, {"", {name}}).constant(data); });
+      }
+    }
+    refuse("tensor {} is not defined by any input, initializer or node", quote(name));
+  }
+
+  Outputs import_graph(const onnx::GraphProto& graph, Scope& scope) {
+    for (const auto& tensor : graph.initializer()) {
+      scope.initializers[tensor.name()] = [this, &tensor] { return read_tensor(file_, tensor); };
+    }
+    for (const auto& tensor : graph.sparse_initializer()) {
+      scope.initializers[tensor.values().name()] = [this, &tensor] { return read_tensor(file_, tensor); };
+    }
+    std::vector<std::string> names;
+    for (const auto& info : graph.value_info()) scope.annotations[info.name()] = &info;
+    for (const auto& info : graph.output()) scope.annotations[names.emplace_back(info.name())] = &info;
+    return import_nodes(graph.node(), names, scope);
+  }
+
+  Outputs import_nodes(const google::protobuf::RepeatedPtrField<onnx::NodeProto>& nodes,
+                       const std::vector<std::string>& output_names, Scope& scope) {
+    if (++depth_ > kDeepestNesting) refuse("subgraphs and functions are nested over {} deep", kDeepestNesting);
+    for (const onnx::NodeProto* node : order_nodes(nodes, output_names)) {
+      in_context(fmt::format("node {} ({})", quote(name_of(*node)), sanitise(node->op_type())),
+                 [&] { import_node(*node, scope); });
+    }
+    --depth_;
+    Outputs outputs;
+    for (const std::string& name : output_names) {
+      const std::optional<Operand> output = lookup(name, scope);
+      if (!output && !name.empty()) refuse("output {} has no value", quote(name));
+      if (!output && !scope.is_function) refuse("an output has no name");
+      outputs.push_back(output.value_or(Operand{}));
+    }
+    return outputs;
+  }
+
+  void import_node(const onnx::NodeProto& node, Scope& scope) {
+    Inputs inputs;
+    for (const std::string& name : node.input()) inputs.push_back(lookup(name, scope));
+    AttributeProtos attributes;
+    for (const onnx::AttributeProto& attribute : node.attribute()) {
+      if (attribute.ref_attr_name().empty()) {
+        attributes[attribute.name()] = &attribute;
+      } else if (const auto argument = scope.arguments.find(attribute.ref_attr_name());
+                 argument != scope.arguments.end()) {
+        attributes[attribute.name()] = argument->second;
+      }
+    }
+
+    const Outputs outputs = lower(node, inputs, std::move(attributes), scope);
+    for (int index = 0; index < node.output_size(); ++index) {
+      const std::string& name = node.output(index);
+      if (name.empty()) continue;
+      if (index >= std::ssize(outputs))
+        refuse("output {} is not supported; export the model for inference", quote(name));
+      if (scope.initializers.contains(name) || !scope.tensors.emplace(name, outputs[index]).second) {
+        refuse("tensor {} is defined twice", quote(name));
+      }
+      if (const auto info = scope.annotations.find(name); info != scope.annotations.end()) {
+        compare(declared(*info->second), outputs[index]);
+      }
+    }
+  }
+
+  Outputs lower(const onnx::NodeProto& node, const Inputs& inputs, AttributeProtos attributes, Scope& scope) {
+    const std::string name = scope.prefix + name_of(node);
+    if (const onnx::FunctionProto* function = scope.caller ? nullptr : file_.function_called_by(node)) {
+      return expand(*function, node, inputs,
+                    {.opsets = scope.opsets, .arguments = std::move(attributes), .prefix = name + "/"});
+    }
+    const onnx::OpSchema* schema = schema_of(node, scope.opsets);
+    if (!schema) refuse("the opset has no such operator");
+    apply_schema(*schema, inputs, attributes);
+    const Origin origin = scope.caller.value_or(Origin{label_for(node.op_type()), {name}});
+    const Lowering* lowering = find_operator(node.op_type());
+    if (!lowering) {
+      const auto function = standard_function(*schema, node, static_cast<int>(scope.opsets.at("")), inputs, attributes);
+      return expand(function, node, inputs,
+                    {.opsets = scope.opsets, .arguments = std::move(attributes), .caller = origin});
+    }
+    OnnxNode context(state_, origin);
+    context.version = since_version(*schema);
+    context.output_count = node.output_size();
+    context.inputs = inputs;
+    for (const auto& [key, attribute] : attributes) context.attributes[key] = convert(*attribute, scope);
+    return (*lowering)(context);
+  }
+
+  Outputs expand(const onnx::FunctionProto& function, const onnx::NodeProto& call, const Inputs& inputs, Scope scope) {
+    if (std::ssize(inputs) > function.input_size()) refuse("the function takes only {} inputs", function.input_size());
+    scope.is_function = true;
+    scope.opsets = opsets_of(function.opset_import(), scope.opsets);
+    for (const onnx::AttributeProto& fallback : function.attribute_proto())
+      scope.arguments.emplace(fallback.name(), &fallback);
+    for (int index = 0; index < function.input_size(); ++index) {
+      scope.tensors[function.input(index)] = index < std::ssize(inputs) ? inputs[index] : std::nullopt;
+    }
+    std::vector<std::string> wanted;
+    for (int index = 0; index < std::min(call.output_size(), function.output_size()); ++index) {
+      wanted.push_back(call.output(index).empty() ? "" : function.output(index));
+    }
+    return import_nodes(function.node(), wanted, scope);
+  }
+
+  Attribute convert(const onnx::AttributeProto& attribute, Scope& scope) {
+    switch (attribute.type()) {
+      case onnx::AttributeProto::INT: return attribute.i();
+      case onnx::AttributeProto::FLOAT: return double{attribute.f()};
+      case onnx::AttributeProto::STRING: return attribute.s();
+      case onnx::AttributeProto::INTS: return std::vector<int64_t>(attribute.ints().begin(), attribute.ints().end());
+      case onnx::AttributeProto::FLOATS:
+        return std::vector<double>(attribute.floats().begin(), attribute.floats().end());
+      case onnx::AttributeProto::TENSOR: return read_tensor(file_, attribute.t());
+      case onnx::AttributeProto::SPARSE_TENSOR: return read_tensor(file_, attribute.sparse_tensor());
+      case onnx::AttributeProto::GRAPH:
+        return [this, &attribute, &scope] {
+          Scope inner{.outer = &scope,
+                      .opsets = scope.opsets,
+                      .arguments = scope.arguments,
+                      .prefix = scope.prefix,
+                      .caller = scope.caller};
+          return import_graph(attribute.g(), inner);
+        };
+      default: refuse("the type of attribute {} is not supported yet", quote(attribute.name()));
+    }
+  }
+
+  void compare(const DeclaredTensor& annotation, const Operand& actual) {
+    bool agrees = annotation.element.value_or(actual.type) == actual.type;
+    if (annotation.axes) agrees &= annotation.axes->size() == actual.shape.size();
+    for (int axis = 0; agrees && annotation.axes && axis < actual.rank(); ++axis) {
+      const auto& [size, name] = (*annotation.axes)[axis];
+      const std::optional<Interval> range = state_.input_shapes.range_named(name);
+      agrees = size ? actual.shape[axis] == *size : !range || range->high == typical_value(actual.shape[axis]);
+    }
+    if (agrees) return;
+    false_annotations_.push_back(
+        fmt::format("{} is {}", quote(annotation.name), to_string(TensorType{actual.type, actual.shape})));
+  }
+
+  const Model& model_;
+  const ModelFile& file_;
+  ImportState state_;
+  Graph& graph_;
+  int depth_ = 0;
+  std::vector<std::string> false_annotations_;
+};
+
+Imported import_until_merged(const Model& model, const ImportOptions& options, const Log& log) {
+  InputShapes shapes(model.inputs(), options);
+  for (;;) {
+    const int merges = shapes.merge_count();
+    Importer importer(model, options, shapes);
+    try {
+      Imported imported = importer.run();
+      if (shapes.merge_count() > merges) continue;
+      if (const auto& wrong = importer.false_annotations(); !wrong.empty()) {
+        log.warn("{}: ignoring {} type annotation(s) that disagree with the operators; the first: {}",
+                 model.file().display_name(), wrong.size(), wrong.front());
+      }
+      return imported;
+    } catch (const UserError&) {
+      if (shapes.merge_count() == merges) throw;  // else it may come from sizes that are now known to be equal
+    }
+  }
+}
+
+}  // namespace
+
+Imported import_model(const Model& model, const ImportOptions& options, const Log& log) {
+  return in_context(model.file().display_name(), [&] {
+    const std::vector<std::string>& unsupported = model.file().unsupported_nodes;
+    if (unsupported.size() == 1) refuse("{}", unsupported.front());
+    if (!unsupported.empty())
+      refuse("{} nodes are not supported:\n  {}", unsupported.size(), fmt::join(unsupported, "\n  "));
+    return import_until_merged(model, options, log);
+  });
+}
+
+}  // namespace ingot

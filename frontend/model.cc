@@ -1,0 +1,82 @@
+#include "frontend/model.h"
+
+#include <onnx/defs/parser.h>
+
+#include <set>
+
+#include "frontend/model_file.h"
+
+namespace ingot {
+
+DeclaredTensor declared(const onnx::ValueInfoProto& info) {
+  const onnx::TypeProto::Tensor& type = info.type().tensor_type();
+  DeclaredTensor tensor{info.name(), element_type_numbered(type.elem_type())};
+  if (!type.has_shape()) return tensor;
+  tensor.axes.emplace();
+  for (const onnx::TensorShapeProto::Dimension& axis : type.shape().dim()) {
+    const bool fixed = axis.has_dim_value() && axis.dim_value() >= 0;  // some exporters write -1 for "any"
+    tensor.axes->push_back({fixed ? std::optional(axis.dim_value()) : std::nullopt, axis.dim_param()});
+  }
+  return tensor;
+}
+
+Model Model::load(const std::filesystem::path& path) {
+  auto file = std::make_shared<ModelFile>();
+  file->path = path;
+  in_context(file->display_name(), [&] {
+    read_model(*file);
+    survey(*file);
+  });
+  return Model(std::move(file));
+}
+
+Model Model::parse(std::string_view text) {
+  auto file = std::make_shared<ModelFile>();
+  const auto status = onnx::OnnxParser::Parse(file->proto, std::string(text).c_str());
+  if (!status.IsOK()) refuse("{}", status.ErrorMessage());
+  survey(*file);
+  return Model(std::move(file));
+}
+
+std::vector<DeclaredTensor> Model::inputs() const {
+  std::set<std::string_view> initializers;
+  for (const onnx::TensorProto& tensor : file_->proto.graph().initializer()) initializers.insert(tensor.name());
+  std::vector<DeclaredTensor> tensors;
+  for (const onnx::ValueInfoProto& info : file_->proto.graph().input()) {
+    tensors.emplace_back(declared(info)).has_initializer = initializers.contains(info.name());
+  }
+  return tensors;
+}
+
+std::vector<DeclaredTensor> Model::outputs() const {
+  std::vector<DeclaredTensor> tensors;
+  for (const onnx::ValueInfoProto& info : file_->proto.graph().output()) tensors.push_back(declared(info));
+  return tensors;
+}
+
+std::string Model::producer() const {
+  const std::string& version = file_->proto.producer_version();
+  return file_->proto.producer_name() + (version.empty() ? "" : " " + version);
+}
+
+std::map<std::string, int64_t> Model::opsets() const {
+  std::map<std::string, int64_t> named;
+  for (const auto& [domain, version] : opsets_of(file_->proto.opset_import())) {
+    named[domain.empty() ? "ai.onnx" : domain] = version;
+  }
+  return named;
+}
+
+std::map<std::string, int64_t> Model::operator_counts() const { return file_->operator_counts; }
+
+std::vector<std::string> Model::unsupported_nodes() const { return file_->unsupported_nodes; }
+
+std::vector<std::filesystem::path> Model::files() const {
+  std::vector<std::filesystem::path> paths{file_->path};
+  for (const auto& [location, mapping] : file_->external_files) {
+    paths.push_back(file_->path.parent_path() / std::filesystem::path(location).lexically_normal());
+  }
+  return paths;
+}
+
+}  // namespace ingot

@@ -1,0 +1,58 @@
+#include "frontend/operators.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace ingot {
+namespace {
+
+const OperatorTable& all_operators() {
+  static const OperatorTable table = [] {
+    OperatorTable all;
+    for (const auto part : {control_flow_operators, creation_operators, elementwise_operators, gather_operators,
+                            matrix_operators, normalisation_operators, reduction_operators, view_operators}) {
+      all.merge(part());
+    }
+    return all;
+  }();
+  return table;
+}
+
+}  // namespace
+
+const Operand& OnnxNode::input(size_t index) const {
+  if (!has_input(index)) refuse("input {} is missing", index);
+  return *inputs[index];
+}
+
+std::vector<Operand> OnnxNode::all_inputs() const {
+  std::vector<Operand> operands;
+  for (size_t index = 0; index < inputs.size(); ++index) operands.push_back(input(index));
+  return operands;
+}
+
+std::optional<std::vector<int64_t>> OnnxNode::list(const std::string& attribute, size_t index) {
+  if (has(attribute)) return get<std::vector<int64_t>>(attribute);
+  return has_input(index) ? std::optional(integers(input(index))) : std::nullopt;
+}
+
+std::vector<int> OnnxNode::axes(const std::vector<int64_t>& axes, int rank) const {
+  std::vector<int> distinct;
+  for (const int64_t given : axes) {
+    if (std::ranges::find(distinct, axis(given, rank)) != distinct.end()) refuse("axis {} is named twice", given);
+    distinct.push_back(axis(given, rank));
+  }
+  return distinct;
+}
+
+const Lowering* find_operator(const std::string& op_type) {
+  const auto found = all_operators().find(op_type);
+  return found == all_operators().end() ? nullptr : &found->second;
+}
+
+std::vector<std::string> supported_operators() {
+  const auto names = std::views::keys(all_operators());
+  return {names.begin(), names.end()};
+}
+
+}  // namespace ingot

@@ -1,0 +1,212 @@
+// Operators that compute each element from the same element of their broadcast inputs.
+#include <cmath>
+
+#include "frontend/operators.h"
+
+namespace ingot {
+namespace {
+
+using Locals = TensorBuilder::Locals;
+
+// An instruction with arithmetic operators, so that a formula reads as one.
+struct Number {
+  BodyBuilder& builder;
+  Local local;
+
+  Number constant(double value) const { return {builder, builder.number(value, builder.type(local))}; }
+  Number apply(Op op) const { return {builder, builder.apply(op, local)}; }
+  Number apply(Op op, Number other) const { return {builder, builder.apply(op, local, other.local)}; }
+  Number apply(Op op, double other) const { return apply(op, constant(other)); }
+  Number operator+(auto other) const { return apply(Op::kAdd, other); }
+  Number operator*(auto other) const { return apply(Op::kMul, other); }
+  Number operator<(auto other) const { return apply(Op::kLess, other); }
+  Number operator==(auto other) const { return apply(Op::kEqual, other); }
+  Number operator-() const { return apply(Op::kNeg); }
+  Number reciprocal() const { return constant(1).apply(Op::kDiv, *this); }
+  Number clamp(double low, double high) const { return apply(Op::kMax, low).apply(Op::kMin, high); }
+  Number choose(Number if_true, Number if_false) const {
+    return {builder, builder.select(local, if_true.local, if_false.local)};
+  }
+};
+
+using Formula = std::function<Number(const OnnxNode&, Number)>;
+
+Lowering formula(Formula compute, std::optional<ElementType> type = std::nullopt) {
+  return [compute = std::move(compute), type](OnnxNode& node) {
+    return Outputs{
+        node.map({node.input(0)}, [&](BodyBuilder& b, Locals x) { return compute(node, {b, x[0]}).local; }, type)};
+  };
+}
+
+Lowering unary(Op op) {
+  return [op](OnnxNode& node) { return Outputs{node.apply(op, node.input(0))}; };
+}
+
+// Folds any number of inputs from the left.
+Lowering binary(Op op) {
+  return [op](OnnxNode& node) {
+    Operand result = node.input(0);
+    for (size_t index = 1; index < node.inputs.size(); ++index) result = node.apply(op, result, node.input(index));
+    return Outputs{result};
+  };
+}
+
+Lowering swapped(Op op) {
+  return [op](OnnxNode& node) { return Outputs{node.apply(op, node.input(1), node.input(0))}; };
+}
+
+Outputs mean(OnnxNode& node) {
+  const Operand sum = binary(Op::kAdd)(node)[0];
+  return {node.apply(Op::kDiv, sum, node.filled(static_cast<double>(node.inputs.size()), sum.type))};
+}
+
+Outputs power(OnnxNode& node) {
+  return {node.map(node.all_inputs(), [](BodyBuilder& b, Locals x) {
+    const ElementType type = !is_float(b.type(x[0])) && is_float(b.type(x[1])) ? ElementType::kF64 : b.type(x[0]);
+    const Local base = b.cast(x[0], type);
+    return b.apply(Op::kPow, base, b.cast(x[1], type));
+  })};
+}
+
+Outputs modulo(OnnxNode& node) {
+  return {node.map(node.all_inputs(), [&](BodyBuilder& b, Locals x) {
+    const Number divisor{b, x[1]};
+    const Number rest = Number{b, x[0]}.apply(Op::kRem, divisor);
+    if (node.get<int64_t>("fmod") != 0) return rest.local;
+    // The result takes the divisor's sign.
+    const Number negative = rest < 0;
+    const Number same_sign = negative == (divisor < 0);
+    const Number wrapped = rest + divisor;
+    return (rest == 0).apply(Op::kOr, same_sign).choose(rest, wrapped).local;
+  })};
+}
+
+Outputs where(OnnxNode& node) {
+  return {node.map(
+      node.all_inputs(), [](BodyBuilder& b, Locals x) { return b.select(x[0], x[1], x[2]); }, node.input(1).type)};
+}
+
+Outputs cast(OnnxNode& node) {
+  const std::optional<ElementType> type = element_type_numbered(node.get<int64_t>("to"));
+  if (!type) refuse("element type {} is unknown", node.get<int64_t>("to"));
+  return {node.cast(node.input(0), *type)};
+}
+
+Outputs clip(OnnxNode& node) {
+  Operand result = node.input(0);
+  for (const auto& [op, attribute, index] : {std::tuple(Op::kMax, "min", 1), std::tuple(Op::kMin, "max", 2)}) {
+    if (node.has(attribute)) result = node.apply(op, result, node.filled(node.get<double>(attribute), result.type));
+    if (node.has_input(index)) result = node.apply(op, result, node.input(index));
+  }
+  return {result};
+}
+
+Outputs prelu(OnnxNode& node) {
+  return {node.map({node.input(0), node.expand(node.input(1), node.input(0).shape)}, [](BodyBuilder& b, Locals in) {
+    const Number x{b, in[0]};
+    return (x < 0).choose(x * Number{b, in[1]}, x).local;
+  })};
+}
+
+Outputs dropout(OnnxNode& node) {
+  const bool training = node.has_input(2) && node.number(node.input(2)).integer != 0;
+  if (training && (!node.has_input(1) || node.number(node.input(1)).real() != 0)) {
+    refuse("training mode is not supported; export the model for inference");
+  }
+  return {node.input(0),
+          node.filled(1, node.version < 10 ? node.input(0).type : ElementType::kBool, node.input(0).shape)};
+}
+
+Number is_infinite(const OnnxNode& node, Number x) {
+  const Number never{x.builder, x.builder.condition(0)};
+  const Number above = node.get<int64_t>("detect_positive") ? x == INFINITY : never;
+  return above.apply(Op::kOr, node.get<int64_t>("detect_negative") ? x == -INFINITY : never);
+}
+
+Number erf(const OnnxNode& /*node*/, Number x) {
+  const bool real = is_float(x.builder.type(x.local));
+  return Number{x.builder, real ? x.local : x.builder.cast(x.local, ElementType::kF32)}.apply(Op::kErf);
+}
+
+Number elu(const OnnxNode& node, Number x) {
+  return (x < 0).choose(x.apply(Op::kExpm1) * node.get<double>("alpha"), x);
+}
+
+// max(x, 0) + log(1 + exp(-|x|)) cannot overflow.
+Number softplus(const OnnxNode& /*node*/, Number x) {
+  return x.apply(Op::kMax, 0) + (-x.apply(Op::kAbs)).apply(Op::kExp).apply(Op::kLog1p);
+}
+
+}  // namespace
+
+OperatorTable elementwise_operators() {
+  using N = const OnnxNode&;
+  return {
+      {"Abs", unary(Op::kAbs)},
+      {"Acos", unary(Op::kAcos)},
+      {"Acosh", unary(Op::kAcosh)},
+      {"Add", binary(Op::kAdd)},
+      {"And", binary(Op::kAnd)},
+      {"Asin", unary(Op::kAsin)},
+      {"Asinh", unary(Op::kAsinh)},
+      {"Atan", unary(Op::kAtan)},
+      {"Atanh", unary(Op::kAtanh)},
+      {"BitwiseAnd", binary(Op::kAnd)},
+      {"BitwiseNot", unary(Op::kNot)},
+      {"BitwiseOr", binary(Op::kOr)},
+      {"BitwiseXor", binary(Op::kXor)},
+      {"Cast", cast},
+      {"CastLike", [](OnnxNode& node) { return Outputs{node.cast(node.input(0), node.input(1).type)}; }},
+      {"Ceil", unary(Op::kCeil)},
+      {"Clip", clip},
+      {"Cos", unary(Op::kCos)},
+      {"Cosh", unary(Op::kCosh)},
+      {"Div", binary(Op::kDiv)},
+      {"Dropout", dropout},
+      {"Elu", formula(elu)},
+      {"Equal", binary(Op::kEqual)},
+      {"Erf", formula(erf)},
+      {"Exp", unary(Op::kExp)},
+      {"Floor", unary(Op::kFloor)},
+      {"Greater", swapped(Op::kLess)},
+      {"GreaterOrEqual", swapped(Op::kLessEqual)},
+      {"HardSigmoid", formula([](N node, Number x) {
+         return (x * node.get<double>("alpha") + node.get<double>("beta")).clamp(0, 1);
+       })},
+      {"Identity", [](OnnxNode& node) { return Outputs{node.input(0)}; }},
+      {"IsInf", formula(is_infinite, ElementType::kBool)},
+      {"IsNaN", formula([](N, Number x) { return x.apply(Op::kEqual, x).apply(Op::kNot); }, ElementType::kBool)},
+      {"LeakyRelu", formula([](N node, Number x) { return (x < 0).choose(x * node.get<double>("alpha"), x); })},
+      {"Less", binary(Op::kLess)},
+      {"LessOrEqual", binary(Op::kLessEqual)},
+      {"Log", unary(Op::kLog)},
+      {"Max", binary(Op::kMax)},
+      {"Mean", mean},
+      {"Min", binary(Op::kMin)},
+      {"Mod", modulo},
+      {"Mul", binary(Op::kMul)},
+      {"Neg", unary(Op::kNeg)},
+      {"Not", unary(Op::kNot)},
+      {"Or", binary(Op::kOr)},
+      {"PRelu", prelu},
+      {"Pow", power},
+      {"Reciprocal", formula([](N, Number x) { return x.reciprocal(); })},
+      {"Relu", formula([](N, Number x) { return x.apply(Op::kMax, 0); })},
+      {"Round", unary(Op::kRound)},
+      {"Selu", formula([](N node, Number x) { return elu(node, x) * node.get<double>("gamma"); })},
+      {"Sigmoid", formula([](N, Number x) { return ((-x).apply(Op::kExp) + 1).reciprocal(); })},
+      {"Sign", unary(Op::kSign)},
+      {"Sin", unary(Op::kSin)},
+      {"Sinh", unary(Op::kSinh)},
+      {"Softplus", formula(softplus)},
+      {"Sqrt", unary(Op::kSqrt)},
+      {"Sub", binary(Op::kSub)},
+      {"Sum", binary(Op::kAdd)},
+      {"Tan", unary(Op::kTan)},
+      {"Tanh", unary(Op::kTanh)},
+      {"Where", where},
+      {"Xor", binary(Op::kXor)},
+  };
+}
+
+}  // namespace ingot

@@ -1,0 +1,265 @@
+// Operators that rearrange elements by their coordinates alone.
+#include <algorithm>
+#include <numeric>
+
+#include "frontend/operators.h"
+#include "ir/printer.h"
+
+namespace ingot {
+namespace {
+
+void require_size(OnnxNode& node, Expr size) {
+  if (!proven_non_negative(size))
+    node.require(less_equal(0, size), fmt::format("size {} must not be negative", to_string(size)));
+}
+
+Outputs reshape(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  const Shape target = node.sizes(node.input(1));
+  Shape shape = target;
+  std::optional<size_t> inferred;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] == -1 && !inferred) {
+      inferred = axis;
+      shape[axis] = 1;
+    }
+    require_size(node, shape[axis]);
+    if (node.integer("allowzero", 0) != 0) continue;
+    // A 0 copies the input's extent, even where it is the run-time value of a dimension.
+    if (axis < data.shape.size()) shape[axis] = select(equal(shape[axis], 0), data.shape[axis], shape[axis]);
+  }
+  const Expr count = element_count(data.shape);
+  const std::string demand = fmt::format("shape {} must reshape to {}", to_string(data.shape), to_string(target));
+  if (inferred) {
+    const Expr others = element_count(shape);
+    if (!divide_exactly(count, others)) node.require(less(0, others), demand);
+    shape[*inferred] = count / others;
+  }
+  node.require(equal(count, element_count(shape)), demand);
+  return {node.reshape(data, shape)};
+}
+
+Outputs flatten(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  const int64_t given = node.get<int64_t>("axis");
+  const int axis = given == data.rank() ? data.rank() : node.axis(given, data.rank());
+  const std::span shape(data.shape);
+  return {node.reshape(data, {element_count(shape.first(axis)), element_count(shape.subspan(axis))})};
+}
+
+Outputs squeeze(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  const std::vector<int> axes = node.axes(node.list("axes", 1).value_or(std::vector<int64_t>()), data.rank());
+  Shape shape;
+  for (int axis = 0; axis < data.rank(); ++axis) {
+    const Expr is_one = equal(data.shape[axis], 1);
+    const bool dropped = axes.empty() ? proven(is_one) : std::ranges::find(axes, axis) != axes.end();
+    if (dropped) node.require(is_one, fmt::format("axis {} of {} must be 1", axis, to_string(data.shape)));
+    if (!dropped && axes.empty())
+      node.require(1 - is_one, "without axes, a ranged dimension must not be 1: the rank would change");
+    if (!dropped) shape.push_back(data.shape[axis]);
+  }
+  return {node.reshape(data, shape)};
+}
+
+Outputs unsqueeze(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  const std::vector<int64_t> given = node.list("axes", 1).value();
+  std::vector<int> axes = node.axes(given, data.rank() + static_cast<int>(given.size()));
+  std::ranges::sort(axes);
+  Shape shape = data.shape;
+  for (const int axis : axes) shape.insert(shape.begin() + axis, 1);
+  return {node.reshape(data, shape)};
+}
+
+Outputs transpose(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  std::vector<int> permutation(data.rank());
+  std::iota(permutation.rbegin(), permutation.rend(), 0);
+  if (node.has("perm")) permutation = node.axes(node.get<std::vector<int64_t>>("perm"), data.rank());
+  if (std::ssize(permutation) != data.rank()) refuse("perm must name each of the {} axes", data.rank());
+  return {node.transpose(data, permutation)};
+}
+
+// Counts a negative position from the end, and clamps it to [low, extent + low].
+Expr slice_position(Expr position, Expr extent, int64_t low) {
+  const int64_t beyond = largest_value(extent) + 1;
+  if (position.constant()) position = std::clamp(*position.constant(), -beyond, beyond);
+  return min(max(position + less(position, 0) * extent, low), extent + low);
+}
+
+Outputs slice(OnnxNode& node) {
+  const auto positions = [&](const std::string& attribute, size_t index) {
+    if (!node.has(attribute)) return node.sizes(node.input(index));
+    const auto& list = node.get<std::vector<int64_t>>(attribute);
+    return Shape(list.begin(), list.end());
+  };
+  const Shape starts = positions("starts", 1);
+  const Shape ends = positions("ends", 2);
+  std::vector<int64_t> leading(starts.size());
+  std::iota(leading.begin(), leading.end(), 0);
+  Operand data = node.input(0);
+  const std::vector<int> axes = node.axes(node.list("axes", 3).value_or(leading), data.rank());
+  const std::vector<int64_t> steps = node.list("steps", 4).value_or(std::vector<int64_t>(starts.size(), 1));
+  if (ends.size() != starts.size() || axes.size() != starts.size() || steps.size() != starts.size()) {
+    refuse("starts, ends, axes and steps must have one length");
+  }
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const Expr extent = data.shape[axes[index]];
+    const int64_t longest = largest_value(extent) + 1;
+    const int64_t step = std::clamp(steps[index], -longest, longest);
+    if (step == 0) refuse("a step must not be 0");
+    const Expr end = slice_position(ends[index], extent, step > 0 ? 0 : -1);
+    const Expr start = min(slice_position(starts[index], extent, 0), step > 0 ? extent : extent - 1);
+    data = node.slice(data, axes[index], start,
+                      ceil_divide(max(step > 0 ? end - start : start - end, 0), std::abs(step)), step);
+  }
+  return {data};
+}
+
+Outputs split_axis(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  const int axis = node.axis(node.get<int64_t>("axis"), data.rank());
+  const Expr extent = data.shape[axis];
+  const auto parts = static_cast<int64_t>(node.output_count);
+  Shape sizes(parts, ceil_divide(extent, parts));
+  if (node.has_input(1)) {
+    sizes = node.sizes(node.input(1));
+  } else if (const auto given = node.list("split", 1)) {
+    sizes.assign(given->begin(), given->end());
+  } else if (node.has("num_outputs")) {
+    sizes.back() = extent - sizes.back() * (parts - 1);
+  }
+  if (std::ssize(sizes) != parts || node.integer("num_outputs", parts) != parts)
+    refuse("there must be one part for each output");
+  Outputs outputs;
+  Expr start;
+  for (const Expr size : sizes) {
+    require_size(node, size);
+    outputs.push_back(node.slice(data, axis, start, size));
+    start = start + size;
+  }
+  node.require_equal(start, extent, "the sum of the parts and the axis");
+  return outputs;
+}
+
+Outputs expand(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  const Shape target = node.sizes(node.input(1));
+  for (const Expr size : target) require_size(node, size);
+  const Shape shape = node.broadcast(data.shape, target);
+  return {node.view(data, shape, [&](const Coordinates& at) { return node.broadcast_source(data.shape, shape, at); })};
+}
+
+Outputs tile(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  Shape shape = node.sizes(node.input(1));
+  if (shape.size() != data.shape.size()) refuse("there must be one repeat count for each of the {} axes", data.rank());
+  for (int axis = 0; axis < data.rank(); ++axis) {
+    require_size(node, shape[axis]);
+    shape[axis] = shape[axis] * data.shape[axis];
+  }
+  return {node.view(data, shape, [&](Coordinates at) {
+    for (int axis = 0; axis < data.rank(); ++axis) at[axis] = at[axis] % data.shape[axis];
+    return at;
+  })};
+}
+
+Outputs concat(OnnxNode& node) {
+  const std::vector<Operand> parts = node.all_inputs();
+  const int axis = node.axis(node.get<int64_t>("axis"), parts[0].rank());
+  Shape shape = parts[0].shape;
+  for (const Operand& part : std::span(parts).subspan(1)) {
+    if (part.shape.size() != shape.size())
+      refuse("shapes {} and {} differ in rank", to_string(shape), to_string(part.shape));
+    for (int other = 0; other < part.rank(); ++other) {
+      shape[other] = other == axis
+                         ? shape[axis] + part.shape[axis]
+                         : node.require_equal(shape[other], part.shape[other], "the extents of the other axes");
+    }
+  }
+  return {node.generate(shape, parts[0].type, [&](GenerateBuilder& b) {
+    Local result = b.number(0, compute_type(parts[0].type));
+    Coordinates at = b.at;
+    for (bool first = true; const Operand& part : parts) {
+      if (part.shape[axis] == 0) continue;
+      const Local begun = b.condition(less_equal(0, at[axis]));
+      const Local element =
+          b.read(part.value, at, b.apply(Op::kAnd, begun, b.condition(less(at[axis], part.shape[axis]))));
+      result = std::exchange(first, false) ? element : b.select(begun, element, result);
+      at[axis] = at[axis] - part.shape[axis];
+    }
+    return result;
+  })};
+}
+
+// Where a padded position outside [0, extent) reads from.
+Expr padded_source(const std::string& mode, Expr position, Expr extent) {
+  if (mode == "edge") return min(max(position, 0), extent - 1);
+  if (mode == "wrap") return position % extent;
+  if (mode != "reflect") refuse("mode {} is unknown", quote(mode));
+  const Expr period = max(2 * (extent - 1), 1);
+  return min(position % period, period - position % period);
+}
+
+Outputs pad(OnnxNode& node) {
+  Operand data = node.input(0);
+  const auto& mode = node.get<std::string>("mode");
+  const std::optional<std::vector<int64_t>> fixed = node.has("pads") ? node.list("pads", 1) : std::nullopt;
+  const Shape pads = fixed ? Shape(fixed->begin(), fixed->end()) : node.sizes(node.input(1));
+  std::vector<int64_t> every(data.rank());
+  std::iota(every.begin(), every.end(), 0);
+  const std::vector<int> axes = node.axes(node.list("axes", 3).value_or(every), data.rank());
+  if (pads.size() != 2 * axes.size()) refuse("there must be two pads for each of the {} axes", axes.size());
+  const Operand fill =
+      node.has_input(2) ? node.input(2) : node.filled(node.has("value") ? node.get<double>("value") : 0, data.type);
+  node.require_equal(element_count(fill.shape), 1, "the number of fill values and 1");
+
+  for (size_t index = 0; index < axes.size(); ++index) {
+    const int axis = axes[index];
+    const Expr before = pads[index];
+    const Expr after = pads[index + axes.size()];
+    // Negative pads crop first, so that a reflection sees only what is left.
+    const Expr kept = data.shape[axis] + min(before, 0) + min(after, 0);
+    require_size(node, kept);
+    const Operand source = node.slice(data, axis, max(-before, 0), kept);
+    Shape shape = data.shape;
+    shape[axis] = shape[axis] + before + after;
+    if (mode != "constant")
+      node.require(either(less(0, kept), equal(shape[axis], 0)), "an empty axis can only be padded with a constant");
+    data = shape == source.shape ? source : node.generate(shape, data.type, [&](GenerateBuilder& b) {
+      Coordinates at = b.at;
+      const Expr position = at[axis] - max(before, 0);
+      at[axis] = mode == "constant" ? position : padded_source(mode, position, kept);
+      if (mode != "constant") return b.read(source.value, at);
+      const Local inside = b.condition(less_equal(0, position) * less(position, kept));
+      const Local element = b.read(source.value, at, inside);
+      return b.select(inside, element, b.read(fill.value, Coordinates(fill.rank())));
+    });
+  }
+  return {data};
+}
+
+Outputs triangle(OnnxNode& node) {
+  const Operand& data = node.input(0);
+  const Operand diagonal = node.has_input(1) ? node.input(1) : node.filled(0, ElementType::kI64);
+  if (data.rank() < 2 || element_count(diagonal.shape) != 1) refuse("it takes matrices and one diagonal");
+  return {node.generate(data.shape, data.type, [&](GenerateBuilder& b) {
+    const Local distance = b.index(b.at.back() - b.at[data.rank() - 2]);
+    const Local k = b.read(diagonal.value, Coordinates(diagonal.rank()));
+    const Local kept =
+        node.get<int64_t>("upper") ? b.apply(Op::kLessEqual, k, distance) : b.apply(Op::kLessEqual, distance, k);
+    const Local element = b.read(data.value, b.at);
+    return b.select(kept, element, b.number(0, b.type(element)));
+  })};
+}
+
+}  // namespace
+
+OperatorTable view_operators() {
+  return {{"Concat", concat},   {"Expand", expand},       {"Flatten", flatten},  {"Pad", pad},
+          {"Reshape", reshape}, {"Slice", slice},         {"Split", split_axis}, {"Squeeze", squeeze},
+          {"Tile", tile},       {"Transpose", transpose}, {"Trilu", triangle},   {"Unsqueeze", unsqueeze}};
+}
+
+}  // namespace ingot

@@ -1,0 +1,184 @@
+#include "frontend/tensor_builder.h"
+
+#include <algorithm>
+
+#include "ir/printer.h"
+
+namespace ingot {
+namespace {
+
+constexpr int kHighestRank = 32;
+
+void check_size(const TensorType& type) {
+  if (type.rank() > kHighestRank) refuse("a tensor has {} axes, and the limit is {}", type.rank(), kHighestRank);
+  largest_byte_size(type);
+}
+
+}  // namespace
+
+void TensorBuilder::require(Expr condition, std::string_view demand) {
+  if (prove(condition) == false) refuse("{}", demand);
+  if (proven(condition) || state_.input_shapes.merge_to_satisfy(condition)) return;
+  if (std::ranges::find(graph.requirements, condition, &Requirement::condition) != graph.requirements.end()) return;
+  graph.requirements.push_back({condition, fmt::format("{}: {}", describe(origin), demand)});
+}
+
+Expr TensorBuilder::require_equal(Expr a, Expr b, std::string_view what) {
+  if (a != b)
+    require(equal(a, b), fmt::format("{} must be equal, but are {} and {}", what, to_string(a), to_string(b)));
+  return b.constant() ? b : a;
+}
+
+int TensorBuilder::axis(int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank) refuse("axis {} is out of range for {} axes", axis, rank);
+  return static_cast<int>(axis < 0 ? axis + rank : axis);
+}
+
+Operand TensorBuilder::import(Value value) {
+  const ElementType type = graph.type(value).element;
+  if (!is_computable(type)) {
+    refuse(
+        "elements of type {} are not supported yet; export the model with a 16-bit or wider float, an integer of 8 "
+        "bits or more, or bool",
+        onnx_name(type));
+  }
+  check_size(graph.type(value));
+  return wrap(add_cast(graph, value, compute_type(type), {}), type);
+}
+
+Operand TensorBuilder::constant(Tensor data) { return import(add_constant(graph, std::move(data), origin)); }
+
+Operand TensorBuilder::filled(double value, ElementType type, Shape shape) {
+  return generate(std::move(shape), type, [&](GenerateBuilder& b) { return b.number(value, compute_type(type)); });
+}
+
+Operand TensorBuilder::from_sizes(const Shape& elements, Shape shape) {
+  return generate(std::move(shape), ElementType::kI64, [&](GenerateBuilder& b) {
+    Local value = b.index(elements.empty() ? 0 : elements.back());
+    for (int64_t position = std::ssize(elements) - 2; position >= 0; --position) {
+      value = b.select(b.condition(equal(b.at[0], position)), b.index(elements[position]), value);
+    }
+    return value;
+  });
+}
+
+Operand TensorBuilder::generate(Shape shape, ElementType type, const std::function<Local(GenerateBuilder&)>& element) {
+  check_size({compute_type(type), shape});
+  GenerateBuilder builder(graph, std::move(shape));
+  return wrap(builder.emit(builder.cast(element(builder), compute_type(type)), origin), type);
+}
+
+Operand TensorBuilder::map(const std::vector<Operand>& operands,
+                           const std::function<Local(BodyBuilder&, Locals)>& element, std::optional<ElementType> type) {
+  Shape shape;
+  for (const Operand& operand : operands) shape = broadcast(shape, operand.shape);
+  return generate(shape, type.value_or(operands[0].type), [&](GenerateBuilder& b) {
+    std::vector<Local> loaded;
+    for (const Operand& operand : operands)
+      loaded.push_back(b.read(operand.value, broadcast_source(operand.shape, shape, b.at)));
+    return element(b, loaded);
+  });
+}
+
+Operand TensorBuilder::apply(Op op, const Operand& operand) {
+  return map({operand}, [&](BodyBuilder& b, Locals x) { return b.apply(op, x[0]); });
+}
+
+Operand TensorBuilder::apply(Op op, const Operand& left, const Operand& right) {
+  return map(
+      {left, right}, [&](BodyBuilder& b, Locals x) { return b.apply(op, x[0], x[1]); },
+      is_comparison(op) ? ElementType::kBool : left.type);
+}
+
+Operand TensorBuilder::cast(const Operand& operand, ElementType type) {
+  if (!is_computable(type))
+    refuse("a cast to {} is not supported yet; keep the tensor in a wider type", onnx_name(type));
+  if (operand.type == type) return operand;  // exporters scatter these through norms, where rounding would overflow
+  return wrap(add_cast(graph, add_cast(graph, operand.value, type, origin), compute_type(type), origin), type);
+}
+
+Operand TensorBuilder::view(const Operand& operand, Shape shape,
+                            const std::function<Coordinates(const Coordinates&)>& source) {
+  check_size({compute_type(operand.type), shape});
+  return wrap(add_view(graph, operand.value, std::move(shape), source, origin), operand.type);
+}
+
+Operand TensorBuilder::reshape(const Operand& operand, Shape shape) {
+  if (shape == operand.shape) return operand;
+  return view(operand, shape, [&](const Coordinates& at) { return delinearise(linearise(at, shape), operand.shape); });
+}
+
+Operand TensorBuilder::transpose(const Operand& operand, const std::vector<int>& permutation) {
+  Shape shape;
+  for (const int axis : permutation) shape.push_back(operand.shape[axis]);
+  return view(operand, shape, [&](const Coordinates& at) {
+    Coordinates source(at.size());
+    for (size_t axis = 0; axis < at.size(); ++axis) source[permutation[axis]] = at[axis];
+    return source;
+  });
+}
+
+Operand TensorBuilder::slice(const Operand& operand, int axis, Expr start, Expr extent, int64_t step) {
+  Shape shape = operand.shape;
+  shape[axis] = extent;
+  return view(operand, shape, [&](Coordinates at) {
+    at[axis] = start + at[axis] * step;
+    return at;
+  });
+}
+
+Shape TensorBuilder::broadcast(const Shape& a, const Shape& b) {
+  Shape shape = a.size() >= b.size() ? a : b;
+  for (size_t back = 1; back <= std::min(a.size(), b.size()); ++back) {
+    const Expr x = a[a.size() - back];
+    const Expr y = b[b.size() - back];
+    Expr& extent = shape[shape.size() - back];
+    extent = x == 1 ? y : x;
+    if (x == y || x == 1 || y == 1 || state_.input_shapes.merge_to_satisfy(equal(x, y))) continue;
+    require(either(equal(x, y), either(equal(x, 1), equal(y, 1))),
+            fmt::format("shapes {} and {} must broadcast", to_string(a), to_string(b)));
+    // Not simply the larger: 0 against 1 gives 0.
+    if (equal(x, 1) != 0) extent = equal(y, 1) == 0 ? y : max(x, y) * less(0, min(x, y));
+  }
+  return shape;
+}
+
+Coordinates TensorBuilder::broadcast_source(const Shape& source, const Shape& shape, const Coordinates& at) {
+  Coordinates indices;
+  for (size_t axis = shape.size() - source.size(); const Expr extent : source) {
+    indices.push_back(extent == shape[axis] ? at[axis] : at[axis] * (1 - equal(extent, 1)));
+    ++axis;
+  }
+  return indices;
+}
+
+Operand TensorBuilder::expand(const Operand& operand, const Shape& shape) {
+  if (operand.shape == shape) return operand;
+  const std::string demand = fmt::format("shape {} must broadcast to {}", to_string(operand.shape), to_string(shape));
+  if (operand.shape.size() > shape.size()) refuse("{}", demand);
+  for (size_t axis = shape.size() - operand.shape.size(); const Expr extent : operand.shape) {
+    require(either(equal(extent, shape[axis++]), equal(extent, 1)), demand);
+  }
+  return view(operand, shape, [&](const Coordinates& at) { return broadcast_source(operand.shape, shape, at); });
+}
+
+Operand TensorBuilder::reduce(Op combiner, const Operand& operand, std::vector<int> axes) {
+  std::ranges::sort(axes);
+  if (std::ranges::adjacent_find(axes) != axes.end()) refuse("an axis is named twice");
+  TensorType type = graph.type(operand.value);
+  if (!accepts(combiner, type.element)) refuse("{} is not defined for {}", name(combiner), onnx_name(operand.type));
+  std::erase_if(axes, [&](int axis) { return type.shape[axis] == 1; });
+  if (axes.empty()) return operand;
+  for (const int axis : axes) type.shape[axis] = 1;
+  return wrap(graph.add(Reduce{combiner, std::move(axes)}, {operand.value}, std::move(type), origin), operand.type);
+}
+
+Operand TensorBuilder::mean(const Operand& operand, const std::vector<int>& axes) {
+  Expr count = 1;
+  for (const int axis : axes) count = count * operand.shape[axis];
+  return map({reduce(Op::kAdd, operand, axes)}, [&](BodyBuilder& b, Locals sum) {
+    return b.apply(Op::kDiv, sum[0], b.cast(b.index(count), b.type(sum[0])));
+  });
+}
+
+}  // namespace ingot

@@ -1,0 +1,84 @@
+// Tensor operations with ONNX's conventions (broadcasting, negative axes), built from the IR's primitives.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <span>
+
+#include "frontend/dimensions.h"
+#include "ir/generate.h"
+
+namespace ingot {
+
+// An ONNX tensor. A 16-bit float's value is held as f32, and is only rounded by a Cast, a product or a graph output:
+// so a spelled-out norm cannot overflow, however it is fused.
+struct Operand {
+  Value value = 0;
+  ElementType type = ElementType::kF32;  // as ONNX sees it
+  Shape shape;
+
+  int rank() const { return static_cast<int>(shape.size()); }
+};
+
+// What all the nodes of one import share.
+struct ImportState {
+  const ImportOptions& options;
+  InputShapes& input_shapes;
+  Imported imported;
+};
+
+class TensorBuilder {
+ public:
+  using Locals = std::span<const Local>;
+
+  TensorBuilder(ImportState& state, Origin origin)
+      : graph(state.imported.graph), origin(std::move(origin)), state_(state) {}
+
+  // What the operator demands of sizes. It is refused now if it cannot hold, and checked at run time if it may not.
+  void require(Expr condition, std::string_view demand);
+  Expr require_equal(Expr a, Expr b, std::string_view what);
+  static int axis(int64_t axis, int rank);
+
+  // The elements of a small tensor that are needed now: as expressions over dimensions, or as plain numbers.
+  Shape sizes(const Operand& operand);
+  std::vector<int64_t> integers(const Operand& operand);
+  Scalar number(const Operand& operand);  // in the compute type
+  // Like `sizes`, but never fixes an input, and may fail.
+  std::optional<Shape> known_sizes(const Operand& operand);
+
+  Operand import(Value value);  // an input or a constant
+  Operand constant(Tensor data);
+  Operand filled(double value, ElementType type, Shape shape = {});
+  Operand from_sizes(const Shape& elements, Shape shape);
+  Operand generate(Shape shape, ElementType type, const std::function<Local(GenerateBuilder&)>& element);
+  // Broadcasts the operands. The result's type is the first operand's unless it is given.
+  Operand map(const std::vector<Operand>& operands, const std::function<Local(BodyBuilder&, Locals)>& element,
+              std::optional<ElementType> type = std::nullopt);
+  Operand apply(Op op, const Operand& operand);
+  Operand apply(Op op, const Operand& left, const Operand& right);
+  Operand cast(const Operand& operand, ElementType type);
+
+  Operand view(const Operand& operand, Shape shape, const std::function<Coordinates(const Coordinates&)>& source);
+  Operand reshape(const Operand& operand, Shape shape);
+  Operand transpose(const Operand& operand, const std::vector<int>& permutation);
+  Operand slice(const Operand& operand, int axis, Expr start, Expr extent, int64_t step = 1);
+  Shape broadcast(const Shape& a, const Shape& b);
+  Operand expand(const Operand& operand, const Shape& shape);  // refuses unless the operand broadcasts to it
+  static Coordinates broadcast_source(const Shape& source, const Shape& shape, const Coordinates& at);
+
+  // The axes keep an extent of 1.
+  Operand reduce(Op combiner, const Operand& operand, std::vector<int> axes);
+  Operand mean(const Operand& operand, const std::vector<int>& axes);
+
+  Graph& graph;
+  Origin origin;
+
+ private:
+  Operand wrap(Value value, ElementType type) const { return {value, type, graph.shape(value)}; }
+  std::optional<std::vector<Instruction>> evaluate(const Operand& operand, bool may_fix_inputs);
+  std::vector<Instruction> evaluate_or_refuse(const Operand& operand);
+
+  ImportState& state_;
+};
+
+}  // namespace ingot

@@ -1,0 +1,247 @@
+#include "ir/printer.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace ingot {
+namespace {
+
+template <class Range, class Print>
+std::string joined(const Range& range, Print print) {
+  std::string text;
+  for (bool first = true; const auto& item : range) text += (std::exchange(first, false) ? "" : ", ") + print(item);
+  return text;
+}
+
+std::string print_atom(const Atom& atom) {
+  const auto plain = [&](int operand) { return format_polynomial(atom.operands[operand], print_atom); };
+  const auto tight = [&](int operand) {
+    const Expr expr = atom.operands[operand];
+    return expr.constant() || (expr.atom() && expr.atom()->is_variable()) ? plain(operand) : "(" + plain(operand) + ")";
+  };
+  switch (atom.kind) {
+    case Atom::Kind::kSymbol: return "$" + atom.name;
+    case Atom::Kind::kIndex: return atom.name;
+    case Atom::Kind::kQuotient: return fmt::format("({} / {})", tight(0), tight(1));
+    case Atom::Kind::kRemainder: return fmt::format("({} % {})", tight(0), tight(1));
+    case Atom::Kind::kMin: return fmt::format("min({}, {})", plain(0), plain(1));
+    case Atom::Kind::kMax: return fmt::format("max({}, {})", plain(0), plain(1));
+    case Atom::Kind::kNonNegative: return fmt::format("non_negative({})", plain(0));
+    case Atom::Kind::kZero: return fmt::format("zero({})", plain(0));
+  }
+  fail("unknown atom");
+}
+
+std::string print_scalar(Scalar value, ElementType type) {
+  if (type == ElementType::kF64) return fmt::to_string(value.real());
+  if (is_float(type)) return fmt::to_string(static_cast<float>(value.real()));
+  return type == ElementType::kU64 ? fmt::to_string(static_cast<uint64_t>(value.integer))
+                                   : fmt::to_string(value.integer);
+}
+
+std::string print_instruction(const Instruction& instruction) {
+  std::string text = fmt::format("{}.{} ", name(instruction.op), name(instruction.type));
+  const std::string arguments = joined(instruction.arguments, [](Local local) { return fmt::format("v{}", local); });
+  switch (instruction.op) {
+    case Op::kLiteral: text += print_scalar(instruction.literal, instruction.type); break;
+    case Op::kIndex: text += to_string(instruction.indices[0]); break;
+    case Op::kArgument: text.pop_back(); break;
+    case Op::kLoad: text += fmt::format("#{}{}", instruction.slot, to_string(instruction.indices)); break;
+    case Op::kCheck:
+      text += fmt::format("{}, {}", arguments, to_string(instruction.indices[0].atom()->operands[0]));
+      break;
+    case Op::kStore:
+      text += fmt::format("#{}{}, {}", instruction.slot, to_string(instruction.indices), arguments);
+      break;
+    case Op::kReduce: text += fmt::format("{} {}", name(instruction.combiner), arguments); break;
+    default: text += arguments;
+  }
+  return instruction.guard == kNoLocal ? text : fmt::format("{} if v{}", text, instruction.guard);
+}
+
+std::string print_body(const Body& body, const std::string& indent) {
+  std::string text = "{\n";
+  for (Local local = 0; local < body.size(); ++local) {
+    const Instruction& instruction = body[local];
+    const std::string defined =
+        instruction.op == Op::kCheck ? to_string(instruction.indices[0]) : fmt::format("v{}", local);
+    text += fmt::format("{}  {}{}\n", indent, instruction.op == Op::kStore ? "" : defined + " = ",
+                        print_instruction(instruction));
+  }
+  if (body.result != kNoLocal) text += fmt::format("{}  yield v{}\n", indent, body.result);
+  return text + indent + "}";
+}
+
+std::string print_constant(const Tensor& data, const PrintOptions& options) {
+  if (data.count() > options.largest_constant) return "...";
+  std::vector<std::string> items;
+  if (!is_computable(data.element())) {
+    for (const std::byte byte : data.bytes()) items.push_back(fmt::to_string(static_cast<int>(byte)));
+    return fmt::format("bytes [{}]", fmt::join(items, ", "));
+  }
+  for (int64_t offset = 0; offset < data.count(); ++offset)
+    items.push_back(print_scalar(data.at(offset), data.element()));
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+std::string print_sizes(const std::vector<Dimension>& dimensions, const std::vector<Requirement>& requirements) {
+  std::string text;
+  for (const auto& [symbol, label] : dimensions) {
+    text += fmt::format("dimension {} {} from {} to {} typical {}\n", to_string(symbol), quote(label),
+                        symbol.bounds().low, symbol.bounds().high, symbol.atom()->typical);
+  }
+  for (const auto& [condition, message] : requirements) {
+    text += fmt::format("require {} {}\n", to_string(condition), quote(message));
+  }
+  return text;
+}
+
+std::string print_graph(const Graph& graph, const PrintOptions& options, const std::string& indent);
+
+std::string print_node(const Graph& graph, const Node& node, const PrintOptions& options, const std::string& indent) {
+  const std::string operands = joined(node.operands, [](Value value) { return fmt::format("%{}", value); });
+  const auto region = [&](const Graph& inner) {
+    return "{\n" + print_graph(inner, options, indent + "  ") + indent + "}";
+  };
+  const std::string operation = std::visit(
+      Overloaded{
+          [&](const Constant& op) { return "constant " + print_constant(op.data, options); },
+          [&](const Generate& op) {
+            return fmt::format("generate({}) {}{}", operands, op.pinned ? "pinned " : "", print_body(op.body, indent));
+          },
+          [&](const Reduce& op) {
+            return fmt::format("reduce({}) {} [{}]", operands, name(op.combiner), fmt::join(op.axes, ", "));
+          },
+          [&](const Prefix& op) { return fmt::format("prefix({}) {} {}", operands, name(op.combiner), op.axis); },
+          [&](const Contract& op) { return fmt::format("contract({}) {}", operands, name(op.precision)); },
+          [&](const Attention& op) {
+            return fmt::format("attention({}) {} {}{}", operands, name(op.precision),
+                               op.zero_undefined_rows ? "zero_undefined_rows " : "", print_body(op.score, indent));
+          },
+          [&](const If& op) {
+            return fmt::format("if({}) {} else {}", operands, region(*op.regions[0]), region(*op.regions[1]));
+          }},
+      node.operation);
+  const std::string results =
+      joined(node.results, [&](Value value) { return fmt::format("%{}: {}", value, to_string(graph.type(value))); });
+  std::string text = fmt::format("{}{} = {}", indent, results, operation);
+  if (options.origins && !(node.origin.label.empty() && node.origin.nodes.empty())) {
+    text += fmt::format(" @ {} [{}]", quote(node.origin.label), joined(node.origin.nodes, quote));
+  }
+  return text + "\n";
+}
+
+std::string print_graph(const Graph& graph, const PrintOptions& options, const std::string& indent) {
+  std::string text = print_sizes(graph.dimensions, graph.requirements);
+  for (const auto& [name, value] : graph.inputs) {
+    text += fmt::format("{}input {} %{}: {}\n", indent, quote(name), value, to_string(graph.type(value)));
+  }
+  for (const Node& node : graph.nodes) text += print_node(graph, node, options, indent);
+  for (const auto& [name, value] : graph.outputs) text += fmt::format("{}output {} %{}\n", indent, quote(name), value);
+  return text;
+}
+
+std::string print_skeleton(const Skeleton& skeleton) {
+  const auto vector = [](std::string_view role, const VectorBody& body) {
+    return fmt::format("  {} width {} {}\n", role, body.width, print_body(body.body, "  "));
+  };
+  const auto scalar = [](std::string_view role, const Body& body) {
+    return body.size() == 0 ? "" : fmt::format("  {} {}\n", role, print_body(body, "  "));
+  };
+  const auto rows = [](std::string_view role, const RowOperand& operand) {
+    return fmt::format("  {} #{}[{}]{}\n", role, operand.parameter, to_string(operand.offset),
+                       operand.rounded ? " rounded" : "");
+  };
+  return std::visit(Overloaded{[&](const PointwiseSkeleton& s) {
+                                 return fmt::format("{}\n", to_string(Shape{s.count})) + vector("main", s.main) +
+                                        scalar("tail", s.tail);
+                               },
+                               [&](const RowSkeleton& s) {
+                                 return fmt::format("{} threads {}x{} resident {}\n",
+                                                    to_string(Shape{s.rows, s.columns}), s.rows_per_block,
+                                                    s.threads_per_row, s.resident_items) +
+                                        vector("body", s.body);
+                               },
+                               [&](const PrefixSkeleton& s) {
+                                 return fmt::format("{} {}\n", to_string(Shape{s.rows, s.columns}), name(s.combiner)) +
+                                        scalar("input", s.input) + vector("epilogue", s.epilogue);
+                               },
+                               [&](const GemmSkeleton& s) {
+                                 return fmt::format("{} {} tile {}x{}x{}B warps {}x{} stages {}\n",
+                                                    to_string(Shape{s.batches, s.rows, s.columns, s.depth}),
+                                                    name(s.precision), s.tile.rows, s.tile.columns, s.tile.depth_bytes,
+                                                    s.tile.warp_rows, s.tile.warp_columns, s.tile.stages) +
+                                        rows("a", s.a) + rows("b", s.b) + vector("epilogue", s.epilogue);
+                               },
+                               [&](const AttentionSkeleton& s) {
+                                 return fmt::format("{} {} warps {} keys {}{}\n",
+                                                    to_string(Shape{s.batches, s.rows, s.keys, s.depth, s.columns}),
+                                                    name(s.precision), s.warps, s.tile_keys,
+                                                    s.zero_undefined_rows ? " zero_undefined_rows" : "") +
+                                        rows("q", s.q) + rows("k", s.k) + rows("v", s.v) + scalar("score", s.score) +
+                                        vector("epilogue", s.epilogue);
+                               }},
+                    skeleton);
+}
+
+}  // namespace
+
+std::string without_parentheses(std::string text) {
+  int depth = 0;
+  for (size_t position = 0; position + 1 < text.size(); ++position) {
+    depth += (text[position] == '(') - (text[position] == ')');
+    if (depth == 0) return text;
+  }
+  return depth == 0 ? text : text.substr(1, text.size() - 2);
+}
+
+std::string format_polynomial(Expr expr, const std::function<std::string(const Atom&)>& atom) {
+  std::vector<Term> terms(expr.terms().begin(), expr.terms().end());
+  std::ranges::stable_partition(terms, [](const Term& term) { return term.coefficient > 0; });
+  std::string text;
+  for (const Term& term : terms) {
+    const bool negative = term.coefficient < 0;
+    const uint64_t magnitude = negative ? 0 - static_cast<uint64_t>(term.coefficient) : term.coefficient;
+    std::vector<std::string> factors;
+    if (magnitude != 1 || term.factors.empty()) factors.push_back(fmt::to_string(magnitude));
+    for (const Atom* factor : term.factors) factors.push_back(atom(*factor));
+    const char* sign = text.empty() ? (negative ? "-" : "") : (negative ? " - " : " + ");
+    text += fmt::format("{}{}", sign, fmt::join(factors, " * "));
+  }
+  return text.empty() ? "0" : without_parentheses(text);
+}
+
+std::string to_string(Expr expr) { return format_polynomial(with_remainders(expr), print_atom); }
+
+std::string to_string(const Shape& shape) {
+  return "[" + joined(shape, [](Expr extent) { return to_string(extent); }) + "]";
+}
+
+std::string to_string(const TensorType& type) { return std::string(name(type.element)) + to_string(type.shape); }
+
+std::string to_string(const Graph& graph, const PrintOptions& options) { return print_graph(graph, options, ""); }
+
+std::string to_string(const Program& program) {
+  constexpr auto kKinds = std::to_array<std::string_view>({"input", "output", "weight", "arena"});
+  std::string text = print_sizes(program.dimensions, program.requirements);
+  for (int index = 0; const Buffer& buffer : program.buffers) {
+    text += fmt::format("{} %{} {}: {}", kKinds[static_cast<size_t>(buffer.kind)], index++, quote(buffer.name),
+                        to_string(buffer.type));
+    text += buffer.kind >= Buffer::Kind::kWeight ? fmt::format(" at {}\n", buffer.offset) : "\n";
+  }
+  for (const Kernel& kernel : program.kernels) {
+    const std::string parameters = joined(kernel.parameters, [](const Parameter& parameter) {
+      return fmt::format("{}{}", parameter.written ? "out " : "", name(parameter.type));
+    });
+    text += fmt::format("kernel {}({}) {}{} {}", kernel.name, parameters, kernel.wide_indices ? "wide " : "",
+                        kernel.kind(), print_skeleton(kernel.skeleton));
+  }
+  for (const Launch& launch : program.launches) {
+    text += fmt::format("launch {}({})\n", program.kernels[launch.kernel].name,
+                        joined(launch.buffers, [](int buffer) { return fmt::format("%{}", buffer); }));
+  }
+  return text;
+}
+
+}  // namespace ingot

@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(ingot_passes STATIC ${sources})
+target_link_libraries(ingot_passes PUBLIC ingot_ir)

@@ -1,0 +1,55 @@
+#include "ir/generate.h"
+#include "ir/rewrite.h"
+#include "passes/graph_passes.h"
+
+namespace ingot {
+namespace {
+
+Value add_guarded(Graph& graph, const Node& node, const std::vector<Value>& operands, const Shape& shape,
+                  Value condition, bool when) {
+  GenerateBuilder b(graph, shape);
+  const Local holds = b.read(condition, {});
+  const Local result =
+      b.splice(node.as<Generate>()->body, {.guard = when ? holds : b.apply(Op::kNot, holds),
+                                           .load = [&](const Instruction& load, const Coordinates& at, Local guard) {
+                                             return b.read(operands[load.slot], at, guard);
+                                           }});
+  return b.emit(result, node.origin);
+}
+
+std::vector<Value> inline_region(Graph& graph, const Node& branch, bool when) {
+  const Graph region = flatten_branches(*branch.as<If>()->regions[when ? 0 : 1]);
+  std::vector<Value> moved(region.values.size());
+  for (size_t index = 0; index < region.inputs.size(); ++index)
+    moved[region.inputs[index].value] = branch.operands[index + 1];
+  for (const Node& node : region.nodes) {
+    std::vector<Value> operands;
+    for (const Value operand : node.operands) operands.push_back(moved[operand]);
+    const TensorType& type = region.type(node.results[0]);
+    const bool can_fail = node.as<Generate>() && node.as<Generate>()->body.has(Op::kCheck);
+    moved[node.results[0]] = can_fail ? add_guarded(graph, node, operands, type.shape, branch.operands[0], when)
+                                      : add_copy(graph, node, operands, {type})[0];
+  }
+  std::vector<Value> results;
+  for (const Port& output : region.outputs) results.push_back(moved[output.value]);
+  return results;
+}
+
+}  // namespace
+
+Graph flatten_branches(const Graph& graph) {
+  return rewrite(graph, [](Graph& out, const Node& node, const std::vector<TensorType>& types) {
+    std::vector<Value> results;
+    if (!node.as<If>()) return results;
+    const std::array sides{inline_region(out, node, true), inline_region(out, node, false)};
+    for (size_t index = 0; index < types.size(); ++index) {
+      GenerateBuilder b(out, types[index].shape);
+      const std::array loads{b.read(node.operands[0], {}), b.read(sides[0][index], b.at),
+                             b.read(sides[1][index], b.at)};
+      results.push_back(b.emit(b.select(loads[0], loads[1], loads[2]), node.origin));
+    }
+    return results;
+  });
+}
+
+}  // namespace ingot

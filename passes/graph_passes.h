@@ -1,0 +1,38 @@
+// The passes from Graph to Graph, each in a file of its name. pipeline.cc says why they run in their order.
+#pragma once
+
+#include "ir/graph.h"
+
+namespace ingot {
+
+// Computes both regions of each If and selects between their results. Index checks only count in the one that is taken.
+Graph flatten_branches(const Graph& graph);
+
+// Replaces empty tensors, and sums over nothing, with literals, so that no kernel has an axis that is always empty.
+Graph remove_empty_tensors(const Graph& graph);
+
+// Moves scalars, sizes and coordinates into the bodies that use them, folds there, and drops copies. It also turns a
+// constant triangle of bools, a stored causal mask, into the comparison that it spells.
+Graph simplify(const Graph& graph);
+
+// Evaluates nodes whose operands are constant, unless that would copy or enlarge a weight.
+Graph fold_constants(const Graph& graph);
+
+Graph eliminate_common_subexpressions(const Graph& graph);
+
+// Finds softmax(f(Q K^T)) V by what its elements compute, whatever views and operators spell it.
+Graph recognise_attention(const Graph& graph, const Log& log = {});
+
+// Names softmaxes and norms, and has them multiply each row by one reciprocal instead of dividing each element.
+Graph recognise_norms(const Graph& graph, const Log& log = {});
+
+// Gives f32 products the precision, and stores their operands in its type. Everything else stays in f32.
+Graph set_precision(const Graph& graph, Precision precision);
+
+// Lays out the operands of products for asynchronous copies: weights now, other tensors by a pinned copy.
+Graph pack_operands(const Graph& graph, const Log& log = {});
+
+// Copies each output that is an input, a constant or another output, since each has a buffer of its own.
+Graph separate_outputs(Graph graph);
+
+}  // namespace ingot

@@ -1,0 +1,119 @@
+// The kernels copy their operands in 16-byte chunks along rows. So a row must be contiguous, start on a 16-byte
+// boundary and be a whole number of chunks long.
+#include <algorithm>
+#include <map>
+
+#include "ir/generate.h"
+#include "ir/rewrite.h"
+#include "passes/fold_constants.h"
+#include "passes/graph_passes.h"
+
+namespace ingot {
+namespace {
+
+constexpr int kChunkBits = 128;
+
+class Packer {
+ public:
+  explicit Packer(const Log& log) : log_(log) {}
+
+  Value pack(Graph& graph, Value operand, Precision precision, const Origin& user) {
+    const TensorType type = graph.type(operand);
+    const int64_t chunk = kChunkBits / bit_width(type.element);
+    const Expr length = type.shape.back();
+    Shape padded = type.shape;
+    padded.back() = divide_exactly(length, chunk) ? length : ceil_divide(length, chunk) * chunk;
+
+    const Coordinates at = coordinates_of(type.shape);
+    const Address address = address_of(graph, operand, at);
+    const Expr row_start = address.offset - at.back();
+    const bool readable = padded == type.shape && !depends_on(row_start, at.back()) && divide_exactly(row_start, chunk);
+    const bool is_weight = is_made_of_weights(graph, address.base);
+    if (readable && (!is_weight || graph.defined_by<Constant>(address.base))) return operand;
+
+    // Broadcast batches stay broadcast.
+    Shape stored = padded;
+    for (int axis = 0; axis < type.rank() - 2; ++axis) {
+      if (!depends_on(address.offset, at[axis])) stored[axis] = 1;
+    }
+    const auto key = std::tuple(address.base, address.offset, type.shape, precision);
+    if (!packed_.contains(key)) {
+      std::optional<Value> weight = is_weight ? pack_weight(graph, operand, stored, precision) : std::nullopt;
+      if (!weight)
+        log_.note("  an operand of {} is copied: its rows are not whole 16-byte chunks in memory", describe(user));
+      packed_[key] = weight ? *weight : pinned_copy(graph, operand, stored);
+    }
+    return add_view(graph, packed_.at(key), padded,
+                    [&](Coordinates source) {
+                      for (int axis = 0; axis < type.rank(); ++axis)
+                        source[axis] = stored[axis] == 1 ? 0 : source[axis];
+                      return source;
+                    },
+                    {});
+  }
+
+ private:
+  bool is_made_of_weights(const Graph& graph, Value value) {
+    for (auto next = static_cast<Value>(made_of_weights_.size()); next <= value; ++next) {
+      const auto* generate = graph.defined_by<Generate>(next);
+      made_of_weights_.push_back(
+          graph.defined_by<Constant>(next) ||
+          (generate && !graph.producer(next)->operands.empty() &&
+           std::ranges::all_of(graph.producer(next)->operands, [&](Value v) { return made_of_weights_[v]; })));
+    }
+    return made_of_weights_[value];
+  }
+
+  // Pads with zeros, which add nothing to a sum.
+  static Local padded_element(GenerateBuilder& b, Expr length, const std::function<Local(Local guard)>& read) {
+    const Local inside = b.condition(less(b.at.back(), length));
+    const Local element = read(inside);
+    return b.select(inside, element, b.number(0, b.type(element)));
+  }
+
+  static Value pinned_copy(Graph& graph, Value operand, const Shape& shape) {
+    GenerateBuilder b(graph, shape);
+    return b.emit(
+        padded_element(b, graph.shape(operand).back(), [&](Local guard) { return b.read(operand, b.at, guard); }), {},
+        true);
+  }
+
+  // Transposing, converting and padding happen in one sweep, so no intermediate copy of a weight exists.
+  static std::optional<Value> pack_weight(Graph& graph, Value operand, const Shape& shape, Precision precision) {
+    GenerateBuilder b(graph, shape);
+    Inliner inliner(graph, b, [&](Value value, const Coordinates& at, Local guard) {
+      return graph.defined_by<Constant>(value) ? std::optional(b.read(value, at, guard)) : std::nullopt;
+    });
+    Local element = padded_element(b, graph.shape(operand).back(),
+                                   [&](Local guard) { return inliner.element(operand, b.at, guard); });
+    if (precision == Precision::kTf32) element = b.apply(Op::kRoundTf32, element);
+    const Value recipe = b.emit(element, {}, true);
+    const Node& node = *graph.producer(recipe);
+    std::optional<Tensor> data = evaluate_constant(graph, node, graph.type(recipe));
+    if (!data) return std::nullopt;
+    const Origin origin = node.operands.empty() ? Origin{} : graph.producer(node.operands[0])->origin;
+    return add_constant(graph, *std::move(data),
+                        {"", {(origin.nodes.empty() ? "weight" : origin.nodes[0]) + ".packed"}});
+  }
+
+  const Log& log_;
+  std::vector<bool> made_of_weights_;
+  std::map<std::tuple<Value, Expr, Shape, Precision>, Value> packed_;
+};
+
+}  // namespace
+
+Graph pack_operands(const Graph& graph, const Log& log) {
+  Packer packer(log);
+  return rewrite(graph, [&](Graph& out, const Node& node, const std::vector<TensorType>& types) -> std::vector<Value> {
+    const int count = matrix_operand_count(node);
+    if (count == 0) return {};
+    const Precision precision = node.as<Contract>() ? node.as<Contract>()->precision : node.as<Attention>()->precision;
+    std::vector<Value> operands = node.operands;
+    for (int index = 0; index < count; ++index)
+      operands[index] = packer.pack(out, operands[index], precision, node.origin);
+    return add_copy(out, node, operands, types);
+  });
+}
+
+}  // namespace ingot

@@ -1,0 +1,62 @@
+#include "passes/pipeline.h"
+
+#include "ir/printer.h"
+#include "ir/verifier.h"
+#include "passes/build_program.h"
+#include "passes/graph_passes.h"
+#include "passes/plan_arena.h"
+
+namespace ingot {
+
+std::span<const std::string_view> pass_names() {
+  static constexpr auto kNames = std::to_array<std::string_view>(
+      {"import", "flatten_branches", "remove_empty_tensors", "fold_constants", "simplify", "cse", "recognise_attention",
+       "recognise_norms", "set_precision", "pack_operands", "fuse", "plan_arena"});
+  return kNames;
+}
+
+Program run_pipeline(Graph graph, const PipelineOptions& options, const Log& log) {
+  const auto finished = [&](std::string_view pass, const auto& ir) {
+    in_context(fmt::format("after {}", pass), [&] { verify(ir); });
+    if (options.after_pass) options.after_pass(pass, [&] { return to_string(ir); });
+  };
+  const auto run = [&](std::string_view pass, int least_level, const auto& transform) {
+    const size_t before = graph.nodes.size();
+    log.note("{}{}", pass, options.level >= least_level ? ":" : ": skipped at this --opt");
+    if (options.level >= least_level) {
+      graph = transform(graph);
+      log.note("  {} nodes in, {} out", before, graph.nodes.size());
+    }
+    finished(pass, graph);
+  };
+  finished("import", graph);
+
+  // No later pass, and no kernel, knows of regions or of axes that are always empty.
+  run("flatten_branches", 0, flatten_branches);
+  run("remove_empty_tensors", 0, remove_empty_tensors);
+  // Sizes and scalars become literals first, which makes more operands constant; folding then makes more scalars.
+  run("fold_constants", 1, [](const Graph& g) { return fold_constants(simplify(g)); });
+  run("simplify", 1, simplify);
+  run("cse", 1, eliminate_common_subexpressions);
+  // Attention looks for a softmax's division, which recognise_norms removes.
+  run("recognise_attention", 3, [&](const Graph& g) { return recognise_attention(g, log); });
+  run("recognise_norms", 1, [&](const Graph& g) { return recognise_norms(g, log); });
+  // After recognition, so that scores and softmaxes are not rounded; before packing, which depends on operand sizes.
+  run("set_precision", 0, [&](const Graph& g) { return set_precision(g, options.precision); });
+  // Last, because simplify would remove the copies that these two add.
+  run("pack_operands", 0, [&](const Graph& g) { return separate_outputs(pack_operands(g, log)); });
+
+  log.note("fuse:");
+  Program program = build_program(graph, fuse(graph, options.target.newest(), options.level, log), options.target, log);
+  program.precision = options.precision;
+  log.note("  {} launches of {} kernels", program.launches.size(), program.kernels.size());
+  plan_arena(program, false);
+  finished("fuse", program);
+
+  plan_arena(program, options.level >= 1);
+  log.note("plan_arena:\n  {} bytes, for a peak of {} live", program.arena_bytes, program.arena_lower_bound_bytes);
+  finished("plan_arena", program);
+  return program;
+}
+
+}  // namespace ingot

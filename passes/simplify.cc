@@ -1,0 +1,59 @@
+#include <algorithm>
+
+#include "ir/generate.h"
+#include "ir/rewrite.h"
+#include "passes/graph_passes.h"
+
+namespace ingot {
+namespace {
+
+bool is_lower_triangle(const Tensor& data) {
+  const std::vector<int64_t>& shape = data.shape();
+  if (data.element() != ElementType::kBool || shape.size() < 2 || shape.back() < 2) return false;
+  const int64_t columns = shape.back();
+  const int64_t count = data.count();
+  if (count != columns * shape[shape.size() - 2] || count <= columns) return false;
+  for (int64_t offset = 0; offset < count; ++offset) {
+    if ((data.at(offset).integer != 0) != (offset % columns <= offset / columns)) return false;
+  }
+  return true;
+}
+
+Value add_lower_triangle(Graph& graph, const Shape& shape, const Origin& origin) {
+  GenerateBuilder b(graph, shape);
+  return b.emit(b.condition(less_equal(b.at.back(), b.at[shape.size() - 2])), origin);
+}
+
+// Whether substituting an element of `value` can only make a body smaller.
+bool is_free(const Graph& graph, Value value, const Coordinates& at) {
+  const auto* generate = graph.defined_by<Generate>(value);
+  if (!generate || generate->body.has(Op::kCheck)) return false;
+  const std::vector<Value>& operands = graph.producer(value)->operands;
+  const bool fixed_place = std::ranges::none_of(at, &Expr::has_index);
+  if (operands.empty()) return generate->body.size() == 1 || (fixed_place && fixed_shape(at));
+  return fixed_place && graph.is_view(value) && graph.defined_by<Constant>(operands[0]);
+}
+
+Value refold(Graph& graph, const Node& node, const Shape& shape) {
+  GenerateBuilder b(graph, shape);
+  Inliner inliner(graph, b, [&](Value value, const Coordinates& at, Local guard) -> std::optional<Local> {
+    if (const auto* constant = graph.defined_by<Constant>(value)) {
+      if (const std::optional<Local> literal = constant_element(constant->data, at, b)) return literal;
+    }
+    return is_free(graph, value, at) ? std::nullopt : std::optional(b.read(value, at, guard));
+  });
+  return b.emit(inliner.splice(node.as<Generate>()->body, node.operands, {}), node.origin, node.as<Generate>()->pinned);
+}
+
+}  // namespace
+
+Graph simplify(const Graph& graph) {
+  return rewrite(graph, [](Graph& out, const Node& node, const std::vector<TensorType>& types) -> std::vector<Value> {
+    if (node.as<Generate>()) return {refold(out, node, types[0].shape)};
+    if (node.as<Constant>() && is_lower_triangle(node.as<Constant>()->data))
+      return {add_lower_triangle(out, types[0].shape, {})};
+    return {};
+  });
+}
+
+}  // namespace ingot

@@ -1,0 +1,148 @@
+// Flash attention: a block takes some queries through all keys, a tile at a time, with a running softmax. Scores never
+// leave registers, where they are laid out as an MMA's sums (see mma.cuh).
+#pragma once
+
+#include "runtime_stub/device/attention_products.cuh"
+#include "runtime_stub/device/epilogue.cuh"
+
+namespace ingot {
+
+// A Problem has Element, kTensorCores, kDepth, kColumns, kWarps, kTileKeys, kZeroUndefinedRows, kWidth, rows(), keys(),
+// columns(), q_row(batch, row), k_row and v_row, score(batch, row, key, product) and finish(batch, row, item, sums).
+template <class Problem>
+class Attention {
+  using Element = typename Problem::Element;
+  static constexpr int kRows = 16 * Problem::kWarps;
+  static constexpr int kKeys = Problem::kTileKeys;
+  using Queries = HeadTile<Element, kRows, Problem::kDepth>;
+  using Keys = HeadTile<Element, kKeys, Problem::kDepth>;
+  using Values = HeadTile<Element, kKeys, Problem::kColumns>;
+  using Products = std::conditional_t<Problem::kTensorCores, TensorCoreProducts, CudaCoreProducts>;
+  using Sums = SumTile<float, kRows, Values::kPaddedColumns>;
+  using Scores = float[kKeys / 8][4];
+  using Output = float[Values::kPaddedColumns / 8][4];
+
+  struct Shared {
+    Queries queries;
+    Keys keys[2];
+    Values values[2];
+  };
+
+  // Of each of a lane's two rows. The total only covers the lane's own keys until the end.
+  struct Softmax {
+    float largest[2] = {-CUDART_INF_F, -CUDART_INF_F};
+    float total[2] = {};
+  };
+
+ public:
+  static constexpr int kThreads = kWarpSize * Problem::kWarps;
+  static constexpr int kSharedBytes = greatest(sizeof(Shared), sizeof(Sums));
+
+  static INGOT_DEVICE void run(const Problem& problem) {
+    const unsigned tiles = (problem.rows() + kRows - 1) / kRows;
+    const auto batch = static_cast<int>(blockIdx.x / tiles);
+    const int first_row = static_cast<int>(blockIdx.x % tiles) * kRows;
+    const int warp_row = static_cast<int>(threadIdx.x / kWarpSize) * 16;
+    const int keys = problem.keys();
+    Shared& shared = *reinterpret_cast<Shared*>(dynamic_shared_memory());
+    const auto fill = [&](int buffer, int first_key) {
+      shared.keys[buffer].template fill<kThreads>(first_key, keys, [&](int key) { return problem.k_row(batch, key); });
+      shared.values[buffer].template fill<kThreads>(first_key, keys,
+                                                    [&](int key) { return problem.v_row(batch, key); });
+      commit_copies();
+    };
+    if (keys > 0) {
+      shared.queries.template fill<kThreads>(first_row, problem.rows(),
+                                             [&](int row) { return problem.q_row(batch, row); });
+      fill(0, 0);
+    }
+
+    Softmax softmax;
+    Output output = {};
+#pragma unroll 1
+    for (int first_key = 0, buffer = 0; first_key < keys; first_key += kKeys, buffer ^= 1) {
+      // Past this barrier the tile has arrived, and all warps are done with the other buffer.
+      wait_for_copies<0>();
+      __syncthreads();
+      if (first_key + kKeys < keys) fill(buffer ^ 1, first_key + kKeys);
+      Scores scores = {};
+      Products::scores(scores, shared.queries, warp_row, shared.keys[buffer]);
+      apply_score(problem, scores, batch, first_row + warp_row, first_key);
+      exponentiate(scores, softmax, output);
+      Products::accumulate(output, scores, shared.values[buffer]);
+    }
+
+    normalise(output, softmax, keys);
+    __syncthreads();  // the sums reuse the tiles' memory
+    Sums& sums = *reinterpret_cast<Sums*>(dynamic_shared_memory());
+#pragma unroll
+    for (int j = 0; j < Values::kPaddedColumns / 8; ++j) sums.put(warp_row, 8 * j, output[j]);
+    sums.template finish<kThreads>(problem, batch, first_row, 0);
+  }
+
+ private:
+  // The problem is only asked about rows and keys that exist.
+  static INGOT_DEVICE void apply_score(const Problem& problem, Scores& scores, int batch, int first_row,
+                                       int first_key) {
+    const int lane = static_cast<int>(threadIdx.x % kWarpSize);
+    const int keys = problem.keys();
+    const bool whole_tiles = keys % kKeys == 0;  // known when compiling, for a fixed size
+#pragma unroll
+    for (int j = 0; j < kKeys / 8; ++j) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const int row = least<int>(first_row + lane / 4 + i / 2 * 8, problem.rows() - 1);
+        const int key = first_key + 8 * j + lane % 4 * 2 + i % 2;
+        const bool exists = whole_tiles || key < keys;
+        const float score = problem.score(batch, row, exists ? key : 0, scores[j][i]);
+        scores[j][i] = exists ? score : -CUDART_INF_F;
+      }
+    }
+  }
+
+  // The difference is taken before it is scaled: masks of the lowest float would overflow otherwise.
+  static INGOT_DEVICE float exp_of_difference(float a, float b) {
+    float power = (a - b) * CUDART_L2E_F;
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
+    return power;
+  }
+
+  // Turns scores into weights relative to the largest so far, and rescales what earlier tiles gave to match.
+  static INGOT_DEVICE void exponentiate(Scores& scores, Softmax& softmax, Output& output) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      float largest = softmax.largest[half];
+#pragma unroll
+      for (const auto& score : scores) largest = fmaxf(largest, fmaxf(score[2 * half], score[2 * half + 1]));
+      largest = combine_lanes<4>(largest, [](float a, float b) { return fmaxf(a, b); });
+      const float shift = largest == -CUDART_INF_F ? 0.0F : largest;  // a later tile may still hold a key
+      const float rescale = exp_of_difference(softmax.largest[half], shift);
+      softmax.largest[half] = largest;
+      softmax.total[half] *= rescale;
+#pragma unroll
+      for (int i = 2 * half; i < 2 * half + 2; ++i) {
+#pragma unroll
+        for (auto& score : scores) softmax.total[half] += score[i] = exp_of_difference(score[i], shift);
+#pragma unroll
+        for (auto& sum : output) sum[i] *= rescale;
+      }
+    }
+  }
+
+  // A total of 0 (every key at -inf) or NaN gives NaN, as Softmax does, unless the model guards against that.
+  static INGOT_DEVICE void normalise(Output& output, const Softmax& softmax, int keys) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const float total = combine_lanes<4>(softmax.total[half], [](float a, float b) { return a + b; });
+      const bool zero = keys == 0 || (Problem::kZeroUndefinedRows && !(total > 0));
+      const float scale = 1.0F / total;
+#pragma unroll
+      for (auto& sum : output) {
+        sum[2 * half] = zero ? 0.0F : sum[2 * half] * scale;
+        sum[2 * half + 1] = zero ? 0.0F : sum[2 * half + 1] * scale;
+      }
+    }
+  }
+};
+
+}  // namespace ingot

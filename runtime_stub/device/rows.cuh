@@ -1,0 +1,74 @@
+// A team of threads for each row, which can sweep over it and reduce it several times: softmax and the norms.
+#pragma once
+
+#include "runtime_stub/device/shuffle.cuh"
+#include "runtime_stub/device/vector.cuh"
+
+namespace ingot {
+
+// With kResidentItems, a sweep is unrolled, so that the problem can keep its part of the row in registers.
+template <class Index, int kTeamThreads, int kTeams, int kResidentItems>
+class RowTeam {
+ public:
+  static constexpr int kThreads = kTeamThreads;
+  static constexpr int kPerBlock = kTeams;
+
+  INGOT_DEVICE RowTeam(Index items, bool active) : items_(active ? items : 0), active_(active) {}
+
+  // Calls `visit(item, slot)` for this thread's items; `slot` counts them.
+  template <class Visit>
+  INGOT_DEVICE void sweep(Visit visit) const {
+    if constexpr (kResidentItems > 0) {
+#pragma unroll
+      for (int slot = 0; slot < kResidentItems; ++slot) {
+        if (const Index item = rank() + slot * kTeamThreads; item < items_) visit(item, slot);
+      }
+    } else {
+      for (Index item = rank(); item < items_; item += kTeamThreads) visit(item, 0);
+    }
+  }
+
+  // Every thread of the block must call it.
+  template <class T, class Combine>
+  INGOT_DEVICE T combine(T value, Combine combine) const {
+    value = combine_lanes<least(kTeamThreads, kWarpSize)>(value, combine);
+    if constexpr (kTeamThreads > kWarpSize) {
+      constexpr int kWarps = kTeamThreads / kWarpSize;
+      __shared__ T partial[kTeams][kWarps];
+      T* mine = partial[threadIdx.x / kTeamThreads];
+      if (rank() % kWarpSize == 0) mine[rank() / kWarpSize] = value;
+      __syncthreads();
+      // Each call has its own lambda type, and so its own `partial`: nothing can overwrite it while it is read.
+      value = combine_lanes<kWarps>(mine[rank() % kWarps], combine);
+    }
+    return value;
+  }
+
+  // The one thread that stores what the row has only one of.
+  INGOT_DEVICE bool is_leader() const { return active_ && rank() == 0; }
+
+ private:
+  static INGOT_DEVICE int rank() { return static_cast<int>(threadIdx.x % kTeamThreads); }
+
+  Index items_;
+  bool active_;
+};
+
+// A Problem has Index, Team, kWidth, rows(), columns() and compute(row, team).
+template <class Problem>
+struct Rows {
+  using Index = typename Problem::Index;
+  using Team = typename Problem::Team;
+  static constexpr int kThreads = Team::kThreads * Team::kPerBlock;
+  static constexpr int kSharedBytes = 0;
+
+  static INGOT_DEVICE void run(const Problem& problem) {
+    const Index row =
+        static_cast<Index>(blockIdx.x) * Team::kPerBlock + static_cast<Index>(threadIdx.x / Team::kThreads);
+    // Teams past the last row stay for the shuffles and barriers, but sweep over nothing.
+    const Team team(problem.columns() / Problem::kWidth, row < problem.rows());
+    problem.compute(least<Index>(row, problem.rows() - 1), team);
+  }
+};
+
+}  // namespace ingot
