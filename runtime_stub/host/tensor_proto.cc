@@ -129,7 +129,10 @@ HostTensor read_tensor_proto(const std::string& path) {
       case kInt32Data:
       case kInt64Data:
       case kUint64Data: integers += payload; break;
-      case kStringData: tensor.data.append(payload).push_back('\0'); break;
+      case kStringData:
+        if (payload.find('\0') != std::string_view::npos) file.refuse("strings with a zero byte are not supported");
+        tensor.data.append(payload).push_back('\0');
+        break;
       case kExternalData: file.refuse("its data is in another file; save the tensor with its data");
       default: break;
     }

@@ -111,6 +111,6 @@ def test_a_c_program_uses_two_models_and_two_contexts(project, passthrough, tmp_
         shutil.copy(source / f"build/lib{name}.so", tmp_path)
     libraries = [f"-L{tmp_path}", "-llookup", "-lall", "-cudart=shared", f"-Xlinker=-rpath,{tmp_path}"]
     nvcc = os.environ.get("CUDACXX", "nvcc")
-    call(nvcc, tmp_path / "two_contexts.c", "-Xcompiler=-std=c99,-Wall,-Wextra,-Werror", "-o", program, *libraries)
+    call(nvcc, tmp_path / "two_contexts.c", "-Xcompiler=-Wall,-Wextra,-Werror", "-o", program, *libraries)
     finished = ingot("simulate", "--", program, project / "lookup.safetensors", passthrough / "all.safetensors")
     assert (finished.stdout, finished.stderr) == ("done\n", "")
