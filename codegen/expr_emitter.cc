@@ -37,9 +37,10 @@ size_t position_in(std::vector<Expr>& list, Expr expr) {
 }
 
 std::string real_literal(double value, bool single) {
-  const std::string_view suffix = single ? "_F" : "";
-  if (std::isnan(value)) return fmt::format("CUDART_NAN{}", suffix);
-  if (std::isinf(value)) return fmt::format("{}CUDART_INF{}", value < 0 ? "-" : "", suffix);
+  if (!std::isfinite(value)) {
+    const std::string special = std::isnan(value) ? "NAN" : value < 0 ? "-INFINITY" : "INFINITY";
+    return single ? special : "double{" + special + "}";
+  }
   std::string digits = single ? fmt::to_string(static_cast<float>(value)) : fmt::to_string(value);
   if (digits.find_first_of(".e") == std::string::npos) digits += ".0";
   return single ? digits + 'f' : digits;

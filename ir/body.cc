@@ -172,7 +172,7 @@ Local BodyBuilder::select(Local condition, Local if_true, Local if_false) {
   return add({.op = Op::kSelect, .type = type(if_true), .arguments = {condition, if_true, if_false}});
 }
 
-Local BodyBuilder::apply(Op op, Local operand) {
+Local BodyBuilder::apply_unary(Op op, Local operand) {
   const ElementType element = type(operand);
   if (!accepts(op, element)) refuse("{} is not defined for {}", name(op), onnx_name(element));
   if (body_[operand].op == Op::kLiteral) return literal(ingot::apply(op, element, body_[operand].literal), element);
@@ -184,7 +184,15 @@ Local BodyBuilder::apply(Op op, Local operand) {
   return add({.op = op, .type = element, .arguments = {operand}});
 }
 
+Local BodyBuilder::apply_relaxed(Op op, Local left, Local right) {
+  if (op != Op::kDiv || !is_float(type(left)) || body_[right].op != Op::kLiteral) return apply(op, left, right);
+  const double reciprocal = 1 / body_[right].literal.real();
+  return std::isnormal(static_cast<float>(reciprocal)) ? apply(Op::kMul, left, number(reciprocal, type(left)))
+                                                       : apply(op, left, right);
+}
+
 Local BodyBuilder::apply(Op op, Local left, Local right) {
+  if (is_unary(op)) return apply_unary(op, left);
   const ElementType element = type(left);
   if (element != type(right)) refuse("{} cannot mix {} and {}", name(op), onnx_name(element), onnx_name(type(right)));
   if (!accepts(op, element)) refuse("{} is not defined for {}", name(op), onnx_name(element));
@@ -272,9 +280,10 @@ Local BodyBuilder::splice(const Body& body, Splice how) {
       case Op::kReduce: copy = reduce(old.combiner, operand(0)); break;
       case Op::kCast: copy = cast(operand(0), old.type); break;
       case Op::kSelect: copy = select(operand(0), operand(1), operand(2)); break;
-      default:
-        copy = is_binary(old.op) ? apply(old.op, operand(0), operand(1))
-                                 : apply(how.unary ? how.unary(old.op, old.type) : old.op, operand(0));
+      default: {
+        const Local right = is_binary(old.op) ? operand(1) : kNoLocal;
+        copy = how.operation ? how.operation(old.op, operand(0), right) : apply(old.op, operand(0), right);
+      }
     }
     copies.push_back(copy);
   }

@@ -67,8 +67,9 @@ class BodyBuilder {
   Local reduce(Op combiner, Local value);
   Local cast(Local value, ElementType type);
   Local select(Local condition, Local if_true, Local if_false);
-  Local apply(Op op, Local operand);
-  Local apply(Op op, Local left, Local right);
+  Local apply(Op op, Local left, Local right = kNoLocal);
+  // Like `apply`, but divides by a constant through its reciprocal, which can change the last bit.
+  Local apply_relaxed(Op op, Local left, Local right);
 
   // How a body is copied into this one. A function that is left empty copies the instruction as it is.
   struct Splice {
@@ -76,7 +77,8 @@ class BodyBuilder {
     Local guard = kNoLocal;  // is added to every load and check
     Local argument = kNoLocal;
     std::function<Local(const Instruction& load, const Coordinates& indices, Local guard)> load;
-    std::function<Op(Op, ElementType)> unary;
+    // For unary and binary operations, whose `right` is kNoLocal if they have none.
+    std::function<Local(Op op, Local left, Local right)> operation;
   };
   Local splice(const Body& body, Splice how);
 
@@ -91,6 +93,7 @@ class BodyBuilder {
 
  private:
   Local add(Instruction instruction);
+  Local apply_unary(Op op, Local operand);
   Local both(Local guard, Local other);
   bool is_literal(Local local, double value) const;
   std::optional<Local> fold_indices(Op op, Local left, Local right);

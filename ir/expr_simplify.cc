@@ -127,21 +127,25 @@ int64_t evaluate_atom(const Atom& atom, const std::function<int64_t(const Atom&)
 
 // Rewrites one `x - d * (x / d)` in `expr` as a remainder, if that leaves fewer terms.
 std::optional<Expr> with_one_remainder(Expr expr) {
-  std::vector<const Atom*> quotients;
   for (const Term& term : expr.terms()) {
-    std::ranges::copy_if(term.factors, std::back_inserter(quotients),
-                         [](const Atom* factor) { return factor->kind == Kind::kQuotient; });
-  }
-  for (const Atom* quotient : quotients) {
-    const auto [slope, rest] = split(expr, quotient);
-    // x / (a * b) is also (x / a) / b: the middle coordinate of three is (x / a) % b.
-    for (const Expr modulus : {quotient->operands[1], common_factor(slope, quotient->operands[1])}) {
-      const std::optional<Expr> scale = divide_exactly(-slope, modulus);
-      if (modulus == 1 || !scale) continue;
-      const Expr dividend = quotient->operands[0] / *divide_exactly(quotient->operands[1], modulus);
-      const Expr others = rest - *scale * dividend;
-      if (others.terms().size() >= rest.terms().size()) continue;
-      return others + *scale * make(Kind::kRemainder, {dividend, modulus}, {0, modulus.bounds().high});
+    const Expr multiple(std::vector{term});
+    for (const Atom* quotient : term.factors) {
+      if (quotient->kind != Kind::kQuotient) continue;
+      const Expr divisor = quotient->operands[1];
+      const Expr whole_slope = split(expr, quotient).slope;
+      const Expr slope = divide_exactly(whole_slope, divisor) && divisor.terms().size() > 1
+                             ? whole_slope
+                             : split(multiple, quotient).slope;
+      // x / (a * b) is also (x / a) / b: the middle coordinate of three is (x / a) % b.
+      for (const Expr modulus : {divisor, common_factor(slope, divisor)}) {
+        const std::optional<Expr> scale = divide_exactly(-slope, modulus);
+        if (modulus == 1 || !scale) continue;
+        const Expr dividend = quotient->operands[0] / *divide_exactly(divisor, modulus);
+        const Expr rest = expr - slope * Expr(quotient);
+        const Expr others = rest - *scale * dividend;
+        if (others.terms().size() >= rest.terms().size()) continue;
+        return others + *scale * make(Kind::kRemainder, {dividend, modulus}, {0, modulus.bounds().high});
+      }
     }
   }
   return std::nullopt;

@@ -30,7 +30,7 @@ Value strip_scale(Graph& graph, Value value, double& scale, Origin& origin) {
   const Instruction& load = body[last.arguments[factor_first ? 1 : 0]];
   if (factor.op != Op::kLiteral || load.op != Op::kLoad) return value;
   const double magnitude = std::abs(factor.literal.real());
-  // A factor above 1 is harmless too, but one far below it may be what keeps an operand inside fp16's range.
+  // A factor far from 1 may be what keeps the operand inside fp16's range.
   if (!(magnitude >= 1.0 / 32 && magnitude <= 32)) return value;
   scale *= last.op == Op::kMul ? factor.literal.real() : 1 / factor.literal.real();
   origin.absorb(node.origin);
@@ -145,13 +145,15 @@ class Matcher {
            std::ranges::none_of(indices.first(indices.size() - 2), within_batch);
   }
 
+  // A true division would take longer than the score's share of both products.
   static Body with_argument(const Body& score, const Instruction& product, double scale) {
     BodyBuilder b;
-    return b.finish(b.splice(score, {.load = [&](const Instruction& load, const Coordinates& at, Local guard) {
-                               if (&load != &product) return b.load(load.slot, load.type, at, guard);
-                               const Local argument = b.argument(load.type);
-                               return b.apply(Op::kMul, argument, b.number(scale, load.type));
-                             }}));
+    const auto load = [&](const Instruction& old, const Coordinates& at, Local guard) {
+      if (&old != &product) return b.load(old.slot, old.type, at, guard);
+      const Local argument = b.argument(old.type);
+      return b.apply(Op::kMul, argument, b.number(scale, old.type));
+    };
+    return b.finish(b.splice(score, {.load = load, .operation = std::bind_front(&BodyBuilder::apply_relaxed, &b)}));
   }
 
   Value transposed(Value matrices) {

@@ -49,10 +49,10 @@ class Narrower {
 // The hardware's tanh is one instruction, and as good as a 16-bit result.
 Body with_fast_tanh(const Body& body) {
   BodyBuilder b;
-  const auto swap = [](Op op, ElementType type) {
-    return op == Op::kTanh && type == ElementType::kF32 ? Op::kFastTanh : op;
+  const auto faster = [&](Op op, Local left, Local right) {
+    return b.apply(op == Op::kTanh && b.type(left) == ElementType::kF32 ? Op::kFastTanh : op, left, right);
   };
-  return b.finish(b.splice(body, {.unary = swap}));
+  return b.finish(b.splice(body, {.operation = faster}));
 }
 
 }  // namespace
@@ -70,8 +70,9 @@ Graph set_precision(const Graph& graph, Precision precision) {
     if (auto* contract = std::get_if<Contract>(&node.operation)) lower(contract->precision, 2);
     if (auto* attention = std::get_if<Attention>(&node.operation)) lower(attention->precision, 3);
     auto* generate = std::get_if<Generate>(&node.operation);
-    if (generate && precision > Precision::kTf32 && generate->body.has(Op::kTanh))
+    if (generate && precision > Precision::kTf32 && generate->body.has(Op::kTanh)) {
       generate->body = with_fast_tanh(generate->body);
+    }
     return add_copy(out, node, node.operands, types);
   });
 }

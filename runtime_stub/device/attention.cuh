@@ -30,7 +30,7 @@ class Attention {
 
   // Of each of a lane's two rows. The total only covers the lane's own keys until the end.
   struct Softmax {
-    float largest[2] = {-CUDART_INF_F, -CUDART_INF_F};
+    float largest[2] = {-INFINITY, -INFINITY};
     float total[2] = {};
   };
 
@@ -95,14 +95,15 @@ class Attention {
         const int key = first_key + 8 * j + lane % 4 * 2 + i % 2;
         const bool exists = whole_tiles || key < keys;
         const float score = problem.score(batch, row, exists ? key : 0, scores[j][i]);
-        scores[j][i] = exists ? score : -CUDART_INF_F;
+        scores[j][i] = exists ? score : -INFINITY;
       }
     }
   }
 
   // The difference is taken before it is scaled: masks of the lowest float would overflow otherwise.
   static INGOT_DEVICE float exp_of_difference(float a, float b) {
-    float power = (a - b) * CUDART_L2E_F;
+    constexpr float kLog2E = 1.44269504F;
+    float power = (a - b) * kLog2E;
     asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(power));
     return power;
   }
@@ -115,7 +116,7 @@ class Attention {
 #pragma unroll
       for (const auto& score : scores) largest = fmaxf(largest, fmaxf(score[2 * half], score[2 * half + 1]));
       largest = combine_lanes<4>(largest, [](float a, float b) { return fmaxf(a, b); });
-      const float shift = largest == -CUDART_INF_F ? 0.0F : largest;  // a later tile may still hold a key
+      const float shift = largest == -INFINITY ? 0.0F : largest;  // a later tile may still hold a key
       const float rescale = exp_of_difference(softmax.largest[half], shift);
       softmax.largest[half] = largest;
       softmax.total[half] *= rescale;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cuda_runtime.h>
-#include <math_constants.h>
+#include <math.h>
 #include <stdint.h>
 
 #include <type_traits>
