@@ -107,18 +107,10 @@ class Fuser {
     if (fusion_.groups[index].members.size() >= kMostMembers) return "that kernel is full";
     std::optional<Group> extended = extend(graph_, fusion_, index, value);
     if (!extended) return "it needs elements that other threads compute";
-    if (starves(*extended, node)) return "that kernel has too few rows to fill the GPU";
+
     fusion_.groups[index] = *std::move(extended);
     fusion_.group_of[value] = index;
     return std::nullopt;
-  }
-
-  // A row has at most one block. With few rows, elementwise work is faster in a launch of its own.
-  bool starves(const Group& group, const Node& node) const {
-    if (group.kind != Group::Kind::kRows && group.kind != Group::Kind::kPrefix) return false;
-    const double share = std::min(1.0, 4 * typical(group.rows) / chip_.multiprocessors);
-    const double seconds = work_seconds(chip_, 2 * typical_bytes(graph_.type(node.results[0])), 0);
-    return seconds / share > kLaunchSeconds + seconds;
   }
 
   struct Demand {
