@@ -212,8 +212,10 @@ void emit_kernel(const Kernel& kernel, Writer& out) {
   const std::string skeleton = fmt::format("ingot::{}<{}>", template_of(kernel).name, problem_name(kernel));
   Writer call(1);
   call.list(skeleton + "::run({", names, "});");
-  out.list(fmt::format("__global__ void __launch_bounds__({}) {}_kernel(", kernel.threads(), kernel.name), parameters,
-           ") {");
+  const auto* attention = std::get_if<AttentionSkeleton>(&kernel.skeleton);
+  const std::string bounds =
+      fmt::to_string(kernel.threads()) + (attention ? fmt::format(", {}", attention->resident_blocks) : "");
+  out.list(fmt::format("__global__ void __launch_bounds__({}) {}_kernel(", bounds, kernel.name), parameters, ") {");
   out.append(call);
   out.line("}}\n");
 

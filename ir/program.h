@@ -99,6 +99,7 @@ struct AttentionSkeleton {
   VectorBody epilogue;
   int warps = 4;  // each takes 16 rows
   int tile_keys = 64;
+  int resident_blocks = 2;  // on a multiprocessor. Left to itself, ptxas aims for more, and spills
   bool operator==(const AttentionSkeleton&) const = default;
 };
 

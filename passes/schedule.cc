@@ -165,6 +165,7 @@ void schedule(AttentionSkeleton& skeleton, Expr column, const Architecture& chip
   const auto blocks = [&] { return skeleton.batches * ceil_divide(skeleton.rows, 16 * skeleton.warps); };
   // Warps share K and V, so fewer of them only pay while that keeps more multiprocessors busy.
   skeleton.warps = 4;
+  skeleton.resident_blocks = std::max(skeleton.depth, skeleton.columns) <= 64 ? 3 : 2;
   if (largest_value(skeleton.rows) <= 32 || 2 * typical(blocks()) <= chip.multiprocessors) skeleton.warps = 2;
   skeleton.epilogue = vectorise(skeleton.epilogue.body, column, skeleton.columns);
   require_countable({skeleton.rows, skeleton.keys, blocks()});

@@ -35,7 +35,7 @@ def read_compile_commands(build: Path) -> dict[Path, Unit]:
 
 
 def unit_outside_build(file: Path, compiler: str, root: Path, cuda: Path, stubs: Path) -> Unit:
-    """What only nvcc builds is C++17 that sees the CUDA Toolkit and nothing else."""
+    """What only nvcc builds is C++17 over the CUDA Toolkit."""
     include = next(cuda.glob("targets/*/include"), cuda / "include")
     flags = ["-std=c++17", f"-I{root}", f"-isystem{include}", f"-isystem{include / 'cccl'}"]
     if file.suffix in (".cu", ".cuh"):
@@ -44,6 +44,7 @@ def unit_outside_build(file: Path, compiler: str, root: Path, cuda: Path, stubs:
         (stubs / "curand_mtgp32_kernel.h").touch()
         flags += ["-xcuda", f"--cuda-path={cuda}", "--cuda-device-only", "--cuda-gpu-arch=sm_80", "-nocudalib"]
         flags += ["-Xclang", "-target-sdk-version=13.0", f"-idirafter{stubs}"]
+        flags += [f"-idirafter{Path(compiler).parents[1] / 'include'}"]  # GoogleTest, for the simulator's tests
     else:
         flags += ["-xc++"]
     return Unit(file, compiler, tuple(flags))
