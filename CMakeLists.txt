@@ -25,9 +25,7 @@ find_package(ONNX 1.21 REQUIRED)
 
 # One target a folder, so that the linker enforces who may use whom (docs/architecture.md).
 foreach(folder ir frontend passes runtime_stub codegen simulator src)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(INGOT_TESTS)

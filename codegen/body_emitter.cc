@@ -12,14 +12,14 @@ std::string operation(Op op, ElementType type, const std::string& a, const std::
   const bool logical = type == ElementType::kBool;
   static const std::map<Op, std::string_view> kAnyInfix = {{Op::kEqual, "=="}, {Op::kLess, "<"}, {Op::kLessEqual, "<="},
                                                            {Op::kAnd, "&"},    {Op::kOr, "|"},   {Op::kXor, "^"}};
-  static const std::map<Op, std::string_view> kFloatInfix = {
-      {Op::kAdd, "+"}, {Op::kSub, "-"}, {Op::kMul, "*"}, {Op::kDiv, "/"}};
+  static const std::map<Op, std::string_view> kFloatInfix = {{Op::kAdd, "+"}, {Op::kSub, "-"}, {Op::kDiv, "/"}};
   static const std::map<Op, std::string_view> kMathNames = {
       {Op::kAbs, "fabs"}, {Op::kRound, "rint"}, {Op::kRem, "fmod"}};
   if (kAnyInfix.contains(op)) return fmt::format("{} {} {}", a, kAnyInfix.at(op), b);
   if (op == Op::kNot) return (logical ? "!" : "~") + a;
   const std::string arguments = is_binary(op) ? a + ", " + b : a;
-  const bool own = op == Op::kMin || op == Op::kMax || op == Op::kSign || op == Op::kRoundTf32 || op == Op::kFastTanh;
+  const bool own = op == Op::kMul || op == Op::kMin || op == Op::kMax || op == Op::kSign || op == Op::kRoundTf32 ||
+                   op == Op::kFastTanh;
   if (own || !is_float(type)) return fmt::format("ingot::{}({})", name(op), arguments);
   if (kFloatInfix.contains(op)) return fmt::format("{} {} {}", a, kFloatInfix.at(op), b);
   if (op == Op::kNeg) return "-" + a;
@@ -62,7 +62,7 @@ class BodyEmitter {
       for (Local local = 0; local < body_.size(); ++local) {
         if (per_column[local] || rounds[local] != round || body_[local].op == Op::kReduce) continue;
         if (body_[local].op == Op::kStore) out_.open("if (team.is_leader())");
-        emit(local);
+        emit(local, body_[local].op == Op::kCheck ? "team.is_active()" : "");
         if (body_[local].op == Op::kStore) out_.close();
       }
       emit_sweep(sweeps[round], skeleton.resident_items);
@@ -178,8 +178,9 @@ class BodyEmitter {
 
   std::string_view type_of(Local local) const { return cpp_type(body_[local].type); }
 
-  void emit(Local local) {
+  void emit(Local local, std::string guard = "") {
     const Instruction& instruction = body_[local];
+    if (instruction.guard != kNoLocal) guard += (guard.empty() ? "" : " && ") + names_[instruction.guard];
     const auto operand = [&](size_t position) {
       return position < instruction.arguments.size() ? names_[instruction.arguments[position]] : "";
     };
@@ -187,8 +188,7 @@ class BodyEmitter {
       return fmt::format("{}[{}]", parameter_name(kernel_, instruction.slot), expr_(instruction.indices[0]));
     };
     const auto guarded = [&](const std::string& value, const std::string& otherwise) {
-      return instruction.guard == kNoLocal ? value
-                                           : fmt::format("{} ? {} : {}", names_[instruction.guard], value, otherwise);
+      return guard.empty() ? value : fmt::format("{} ? {} : {}", guard, value, otherwise);
     };
     std::string value;
     switch (instruction.op) {

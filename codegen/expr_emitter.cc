@@ -18,6 +18,7 @@ std::string general_atom(const Atom& atom, std::string_view type, const std::fun
   if (atom.kind == Kind::kZero) return fmt::format("{}({} == 0)", type, first);
   const std::string_view function = atom.kind == Kind::kQuotient    ? "floor_divide"
                                     : atom.kind == Kind::kRemainder ? "floor_remainder"
+                                    : atom.kind == Kind::kBroadcast ? "broadcast"
                                     : atom.kind == Kind::kMin       ? "least"
                                                                     : "greatest";
   return fmt::format("ingot::{}<{}>({}, {})", function, type, first, operand(atom.operands[1]));

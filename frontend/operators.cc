@@ -9,8 +9,10 @@ namespace {
 const OperatorTable& all_operators() {
   static const OperatorTable table = [] {
     OperatorTable all;
-    for (const auto part : {control_flow_operators, creation_operators, elementwise_operators, gather_operators,
-                            matrix_operators, normalisation_operators, reduction_operators, view_operators}) {
+    for (const auto part :
+         {control_flow_operators, convolution_operators, creation_operators, einsum_operators, elementwise_operators,
+          gather_operators, matrix_operators, normalisation_operators, pooling_operators, quantisation_operators,
+          reduction_operators, resize_operators, view_operators}) {
       all.merge(part());
     }
     return all;

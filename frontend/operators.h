@@ -51,12 +51,17 @@ using OperatorTable = std::map<std::string, Lowering>;
 const Lowering* find_operator(const std::string& op_type);
 
 OperatorTable control_flow_operators();
+OperatorTable convolution_operators();
 OperatorTable creation_operators();
+OperatorTable einsum_operators();
 OperatorTable elementwise_operators();
 OperatorTable gather_operators();
 OperatorTable matrix_operators();
 OperatorTable normalisation_operators();
+OperatorTable pooling_operators();
+OperatorTable quantisation_operators();
 OperatorTable reduction_operators();
+OperatorTable resize_operators();
 OperatorTable view_operators();
 
 }  // namespace ingot

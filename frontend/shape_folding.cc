@@ -126,6 +126,16 @@ std::vector<int64_t> TensorBuilder::integers(const Operand& operand) {
   return *fixed;
 }
 
+std::vector<double> TensorBuilder::reals(const Operand& operand) {
+  std::vector<double> values;
+  for (const Instruction& element : evaluate_or_refuse(operand)) {
+    if (element.op != Op::kLiteral)
+      refuse("an operand must be constant; give the dimensions it depends on a fixed size");
+    values.push_back(convert(element.literal, element.type, ElementType::kF64).real());
+  }
+  return values;
+}
+
 Scalar TensorBuilder::number(const Operand& operand) {
   const std::vector<Instruction> elements = evaluate_or_refuse(operand);
   if (elements.size() != 1 || elements[0].op != Op::kLiteral) refuse("an operand must be one constant number");

@@ -14,6 +14,18 @@ void check_size(const TensorType& type) {
   largest_byte_size(type);
 }
 
+bool is_broadcast_of(Expr extent, Expr part) {
+  const Atom* atom = extent.atom();
+  return extent == part || (atom && atom->kind == Atom::Kind::kBroadcast &&
+                            (is_broadcast_of(atom->operands[0], part) || is_broadcast_of(atom->operands[1], part)));
+}
+
+// Given that the two broadcast, a + b, b + a and (a + b) + a all get the same expression.
+Expr broadcast_extent(Expr x, Expr y) {
+  if (is_broadcast_of(x, y)) return x;
+  return is_broadcast_of(y, x) ? y : broadcast(std::min(x, y), std::max(x, y));
+}
+
 }  // namespace
 
 void TensorBuilder::require(Expr condition, std::string_view demand) {
@@ -137,8 +149,8 @@ Shape TensorBuilder::broadcast(const Shape& a, const Shape& b) {
     if (x == y || x == 1 || y == 1 || state_.input_shapes.merge_to_satisfy(equal(x, y))) continue;
     require(either(equal(x, y), either(equal(x, 1), equal(y, 1))),
             fmt::format("shapes {} and {} must broadcast", to_string(a), to_string(b)));
-    // Not simply the larger: 0 against 1 gives 0.
-    if (equal(x, 1) != 0) extent = equal(y, 1) == 0 ? y : max(x, y) * less(0, min(x, y));
+
+    if (equal(x, 1) != 0) extent = equal(y, 1) == 0 ? y : broadcast_extent(x, y);
   }
   return shape;
 }
@@ -174,6 +186,9 @@ Operand TensorBuilder::reduce(Op combiner, const Operand& operand, std::vector<i
 }
 
 Operand TensorBuilder::mean(const Operand& operand, const std::vector<int>& axes) {
+  if (is_integer(operand.type) && bit_width(operand.type) < 64) {  // the mean fits even where the sum does not
+    return cast(mean(cast(operand, ElementType::kI64), axes), operand.type);
+  }
   Expr count = 1;
   for (const int axis : axes) count = count * operand.shape[axis];
   return map({reduce(Op::kAdd, operand, axes)}, [&](BodyBuilder& b, Locals sum) {

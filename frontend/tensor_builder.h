@@ -20,6 +20,12 @@ struct Operand {
   int rank() const { return static_cast<int>(shape.size()); }
 };
 
+inline Shape joined(std::initializer_list<std::span<const Expr>> parts) {
+  Shape all;
+  for (const std::span<const Expr> part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
 // What all the nodes of one import share.
 struct ImportState {
   const ImportOptions& options;
@@ -42,6 +48,7 @@ class TensorBuilder {
   // The elements of a small tensor that are needed now: as expressions over dimensions, or as plain numbers.
   Shape sizes(const Operand& operand);
   std::vector<int64_t> integers(const Operand& operand);
+  std::vector<double> reals(const Operand& operand);
   Scalar number(const Operand& operand);  // in the compute type
   // Like `sizes`, but never fixes an input, and may fail.
   std::optional<Shape> known_sizes(const Operand& operand);

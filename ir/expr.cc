@@ -20,6 +20,8 @@ namespace {
 constexpr int64_t kLowest = std::numeric_limits<int64_t>::min();
 constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
 
+constexpr int kLargestAtom = 4000;
+
 bool same(const Polynomial& a, const Polynomial& b) { return a.terms == b.terms; }
 bool same(const Atom& a, const Atom& b) {
   return a.kind == b.kind && a.name == b.name && a.operands == b.operands && a.typical == b.typical &&
@@ -128,8 +130,15 @@ const Atom* intern(Atom atom) {
     atom.hash = combine_hashes(atom.hash, operand.hash());
     atom.has_index |= operand.has_index();
     for (const Term& term : operand.terms()) {
-      for (const Atom* factor : term.factors) atom.depth = std::max(atom.depth, factor->depth + 1);
+      for (const Atom* factor : term.factors) {
+        atom.depth = std::max(atom.depth, factor->depth + 1);
+        atom.size += factor->size;
+      }
     }
+  }
+  // Expressions share their parts but are printed and walked as trees, which can double with each operator.
+  if (++atom.size > kLargestAtom) {
+    throw OverflowError("a size or an index has grown too complex; give some ranged dimensions a fixed size");
   }
   return pooled(std::move(atom));
 }

@@ -15,7 +15,7 @@
 namespace ingot {
 
 struct OverflowError : UserError {
-  OverflowError() : UserError("a size or an index does not fit in 64 bits") {}
+  explicit OverflowError(const char* what = "a size or an index does not fit in 64 bits") : UserError(what) {}
 };
 
 // Both ends are included. An end at the limit of int64_t means that there is no known bound.
@@ -72,6 +72,7 @@ struct Atom {
     kRemainder,  // only made by with_remainders, for printing
     kMin,
     kMax,
+    kBroadcast,    // the second operand if the first is 1, else the first
     kNonNegative,  // 1 if the operand is at least 0, else 0
     kZero,         // 1 if the operand is 0, else 0
   };
@@ -83,6 +84,7 @@ struct Atom {
   int64_t typical = 0;  // of a symbol
   // Set by `intern`:
   int depth = 0;
+  int size = 0;  // in atoms, written out
   bool has_index = false;
   size_t hash = 0;
 
@@ -109,6 +111,8 @@ Expr common_factor(Expr a, Expr b);
 
 Expr min(Expr a, Expr b);
 Expr max(Expr a, Expr b);
+// The extent that two broadcast to, if they do. It is not their maximum: 0 against 1 gives 0.
+Expr broadcast(Expr a, Expr b);
 
 // A condition is an expression whose value is 0 or 1; `*` is its "and".
 Expr less_equal(Expr a, Expr b);

@@ -48,6 +48,7 @@ class Prover {
       case Kind::kIndex: return holds_at(rising ? 0 : atom.operands[0] - 1);
       case Kind::kRemainder: return holds_at(rising ? 0 : atom.operands[1] - 1);
       case Kind::kQuotient: return eliminate_quotient(atom, slope, rest, rising) || holds_at_bound();
+      case Kind::kBroadcast: return holds_at(atom.operands[0]) && holds_at(atom.operands[1]);
       case Kind::kMin:
       case Kind::kMax:
         if (rising == (atom.kind == Kind::kMin)) return holds_at(atom.operands[0]) && holds_at(atom.operands[1]);

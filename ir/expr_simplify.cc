@@ -91,6 +91,7 @@ Expr rebuild(Kind kind, const std::vector<Expr>& operands) {
     case Kind::kRemainder: return operands[0] % operands[1];
     case Kind::kMin: return min(operands[0], operands[1]);
     case Kind::kMax: return max(operands[0], operands[1]);
+    case Kind::kBroadcast: return broadcast(operands[0], operands[1]);
     case Kind::kNonNegative: return less_equal(0, operands[0]);
     case Kind::kZero: return equal(operands[0], 0);
     case Kind::kSymbol:
@@ -120,6 +121,7 @@ int64_t evaluate_atom(const Atom& atom, const std::function<int64_t(const Atom&)
     case Kind::kRemainder: return a - b * floor_divide(a, b);
     case Kind::kMin: return std::min(a, b);
     case Kind::kMax: return std::max(a, b);
+    case Kind::kBroadcast: return a == 1 ? b : a;
     case Kind::kNonNegative: return a >= 0;
     default: return a == 0;
   }
@@ -202,6 +204,13 @@ Expr max(Expr a, Expr b) {
   if (proven(less_equal(a, b))) return b;
   return make(Kind::kMax, {std::min(a, b), std::max(a, b)},
               {std::max(a.bounds().low, b.bounds().low), std::max(a.bounds().high, b.bounds().high)});
+}
+
+Expr broadcast(Expr a, Expr b) {
+  if (a == 1) return b;
+  if (a == b || b == 1 || equal(a, 1) == 0) return a;
+  return make(Kind::kBroadcast, {a, b},
+              {std::min(a.bounds().low, b.bounds().low), std::max(a.bounds().high, b.bounds().high)});
 }
 
 Expr less_equal(Expr a, Expr b) {

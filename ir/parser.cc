@@ -123,15 +123,15 @@ class Parser {
   std::string string() {
     expect("\"");
     std::string value;
-    for (; position_ < text_.size() && text_[position_] != '"'; ++position_) {
+    while (position_ < text_.size() && text_[position_] != '"') {
+      const std::string_view escape = text_[position_] == '\\' ? text_.substr(position_ + 1, 3) : "";
       unsigned code = 0;
-      if (text_[position_] != '\\' || ++position_ + 3 > text_.size() ||
-          std::from_chars(text_.data() + position_, text_.data() + position_ + 3, code, 8).ec != std::errc()) {
-        if (position_ == text_.size()) break;
-        value += text_[position_];
-      } else {
+      if (std::from_chars(escape.data(), escape.data() + escape.size(), code, 8).ec == std::errc()) {
         value += static_cast<char>(code);
-        position_ += 2;
+        position_ += 1 + escape.size();
+      } else {
+        position_ += escape.empty() ? 0 : 1;
+        value += text_[position_++];
       }
     }
     expect("\"");
@@ -164,9 +164,11 @@ class Parser {
     if (peek() == '(') return arguments(1)[0];
     if (take("non_negative")) return less_equal(0, arguments(1)[0]);
     if (take("zero")) return equal(arguments(1)[0], 0);
-    if (const bool least = take("min"); least || take("max")) {
+    for (const auto& [name, function] :
+         {std::pair("min", &min), std::pair("max", &max), std::pair("broadcast", &broadcast)}) {
+      if (!take(name)) continue;
       const Shape pair = arguments(2);
-      return least ? min(pair[0], pair[1]) : max(pair[0], pair[1]);
+      return function(pair[0], pair[1]);
     }
     return defined(names_);
   }
@@ -195,7 +197,7 @@ class Parser {
     std::string label = word();
     expect(":");
     const ElementType element = named(element_type_named, "an element type");
-    return {std::move(label), {element, exprs()}};
+    return {std::move(label), TensorType{element, exprs()}};
   }
 
   Value value(const std::map<std::string, Value>& values) { return expect("%"), defined(values); }

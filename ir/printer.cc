@@ -27,6 +27,7 @@ std::string print_atom(const Atom& atom) {
     case Atom::Kind::kRemainder: return fmt::format("({} % {})", tight(0), tight(1));
     case Atom::Kind::kMin: return fmt::format("min({}, {})", plain(0), plain(1));
     case Atom::Kind::kMax: return fmt::format("max({}, {})", plain(0), plain(1));
+    case Atom::Kind::kBroadcast: return fmt::format("broadcast({}, {})", plain(0), plain(1));
     case Atom::Kind::kNonNegative: return fmt::format("non_negative({})", plain(0));
     case Atom::Kind::kZero: return fmt::format("zero({})", plain(0));
   }

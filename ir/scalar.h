@@ -10,7 +10,7 @@
 
 namespace ingot {
 
-// Floats follow IEEE 754, rounding to nearest even after every operation; a kernel may contract a * b + c, and its
+// Floats follow IEEE 754, rounding to nearest even after every operation; a * b + c is never contracted. A kernel's
 // transcendental functions may be off by a few units in the last place. Integers wrap around. Nothing traps.
 enum class Op : uint8_t {
   // Sources and effects; see Instruction.

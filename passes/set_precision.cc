@@ -36,9 +36,8 @@ class Narrower {
     const auto* generate = graph.defined_by<Generate>(value);
     if (generate && generate->body.size() == 2 && generate->body[1].op == Op::kCast &&
         generate->body[0].op == Op::kLoad && generate->body[0].type == type) {
-      const Coordinates indices = generate->body[0].indices;
-      return add_view(graph, graph.producer(value)->operands[0], graph.shape(value),
-                      [&](const Coordinates&) { return indices; }, {});
+      const auto source = [&](const Coordinates&) { return generate->body[0].indices; };
+      return add_view(graph, graph.producer(value)->operands[0], graph.shape(value), source, {});
     }
     return add_cast(graph, value, type, {});
   }

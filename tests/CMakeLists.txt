@@ -3,8 +3,7 @@ include(GoogleTest)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-foreach(folder ir frontend passes runtime_stub codegen simulator src)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+# codegen is tested by building and running what it writes: see end_to_end and command_line, which pytest runs.
+foreach(folder ir frontend passes runtime_stub simulator src)
+  add_subdirectory(${folder})
 endforeach()

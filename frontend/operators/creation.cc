@@ -70,13 +70,42 @@ Outputs shape(OnnxNode& node) {
 
 Outputs size(OnnxNode& node) { return {node.from_sizes({element_count(node.input(0).shape)}, {})}; }
 
+Outputs eye_like(OnnxNode& node) {
+  const Operand& like = node.input(0);
+  const auto type = element_type_numbered(node.integer("dtype", static_cast<int64_t>(like.type)));
+  if (like.rank() != 2 || !type) refuse("it takes a matrix and a known element type");
+  const auto on_diagonal = [&](GenerateBuilder& b) {
+    return b.condition(equal(b.at[1] - b.at[0], node.get<int64_t>("k")));
+  };
+  return {node.cast(node.generate(like.shape, ElementType::kBool, on_diagonal), *type)};
+}
+
+Outputs one_hot(OnnxNode& node) {
+  const Operand& indices = node.input(0);
+  const Operand& values = node.input(2);
+  const Shape depth = node.sizes(node.input(1));
+  if (depth.size() != 1 || values.shape != Shape{2}) refuse("it takes one depth and two values");
+  node.require(less(0, depth[0]), "the depth must be positive");
+  const int axis = node.axis(node.get<int64_t>("axis"), indices.rank() + 1);
+  Shape extents = indices.shape;
+  extents.insert(extents.begin() + axis, depth[0]);
+  return {node.generate(extents, values.type, [&](GenerateBuilder& b) {
+    Coordinates at = b.at;
+    at.erase(at.begin() + axis);
+    const Local index = b.cast(b.read(indices.value, at), ElementType::kI64);
+    const Local from_start = b.apply(Op::kEqual, index, b.index(b.at[axis]));
+    const Local hot = b.apply(Op::kOr, from_start, b.apply(Op::kEqual, index, b.index(b.at[axis] - depth[0])));
+    const Local on = b.read(values.value, {1});
+    return b.select(hot, on, b.read(values.value, {0}));
+  })};
+}
+
 }  // namespace
 
 OperatorTable creation_operators() {
-  return {{"Constant", constant},
-          {"ConstantOfShape", constant_of_shape},
-          {"Range", range},
-          {"Shape", shape},
+  return {{"Constant", constant}, {"ConstantOfShape", constant_of_shape},
+          {"EyeLike", eye_like},  {"OneHot", one_hot},
+          {"Range", range},       {"Shape", shape},
           {"Size", size}};
 }
 

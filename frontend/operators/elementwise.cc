@@ -1,33 +1,14 @@
 // Operators that compute each element from the same element of their broadcast inputs.
+#include <algorithm>
 #include <cmath>
 
 #include "frontend/operators.h"
+#include "frontend/operators/number.h"
 
 namespace ingot {
 namespace {
 
 using Locals = TensorBuilder::Locals;
-
-// An instruction with arithmetic operators, so that a formula reads as one.
-struct Number {
-  BodyBuilder& builder;
-  Local local;
-
-  Number constant(double value) const { return {builder, builder.number(value, builder.type(local))}; }
-  Number apply(Op op) const { return {builder, builder.apply(op, local)}; }
-  Number apply(Op op, Number other) const { return {builder, builder.apply(op, local, other.local)}; }
-  Number apply(Op op, double other) const { return apply(op, constant(other)); }
-  Number operator+(auto other) const { return apply(Op::kAdd, other); }
-  Number operator*(auto other) const { return apply(Op::kMul, other); }
-  Number operator<(auto other) const { return apply(Op::kLess, other); }
-  Number operator==(auto other) const { return apply(Op::kEqual, other); }
-  Number operator-() const { return apply(Op::kNeg); }
-  Number reciprocal() const { return constant(1).apply(Op::kDiv, *this); }
-  Number clamp(double low, double high) const { return apply(Op::kMax, low).apply(Op::kMin, high); }
-  Number choose(Number if_true, Number if_false) const {
-    return {builder, builder.select(local, if_true.local, if_false.local)};
-  }
-};
 
 using Formula = std::function<Number(const OnnxNode&, Number)>;
 
@@ -61,8 +42,14 @@ Outputs mean(OnnxNode& node) {
 }
 
 Outputs power(OnnxNode& node) {
-  return {node.map(node.all_inputs(), [](BodyBuilder& b, Locals x) {
-    const ElementType type = !is_float(b.type(x[0])) && is_float(b.type(x[1])) ? ElementType::kF64 : b.type(x[0]);
+  // Mixed kinds go through double precision: a float would lose the last bit of a large exponent, and with it the sign.
+  const Operand& exponent = node.input(1);
+  const std::optional<Shape> known = is_float(exponent.type) ? std::nullopt : node.known_sizes(exponent);
+  const auto is_small = [](Expr value) { return value.bounds().low > -(1 << 24) && value.bounds().high < 1 << 24; };
+  const bool mixed =
+      is_float(node.input(0).type) != is_float(exponent.type) && !(known && std::ranges::all_of(*known, is_small));
+  return {node.map(node.all_inputs(), [&](BodyBuilder& b, Locals x) {
+    const ElementType type = mixed ? ElementType::kF64 : b.type(x[0]);
     const Local base = b.cast(x[0], type);
     return b.apply(Op::kPow, base, b.cast(x[1], type));
   })};

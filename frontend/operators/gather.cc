@@ -12,12 +12,6 @@ void require_entries(OnnxNode& node, Expr extent, const Shape& result) {
   }
 }
 
-Shape joined(std::initializer_list<std::span<const Expr>> parts) {
-  Shape all;
-  for (const std::span<const Expr> part : parts) all.insert(all.end(), part.begin(), part.end());
-  return all;
-}
-
 Outputs gather(OnnxNode& node) {
   const Operand& data = node.input(0);
   const Operand& indices = node.input(1);

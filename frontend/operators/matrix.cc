@@ -1,7 +1,6 @@
-// Matrix products.
-#include <numeric>
+#include "frontend/operators/matrix.h"
 
-#include "frontend/operators.h"
+#include <numeric>
 
 namespace ingot {
 namespace {
@@ -13,7 +12,25 @@ Operand swap_last_axes(OnnxNode& node, const Operand& operand) {
   return node.transpose(operand, permutation);
 }
 
-// [batch..., M, K] times the transpose of [batch..., N, K], with broadcast batches.
+Outputs gemm(OnnxNode& node) {
+  const Operand& a = node.input(0);
+  const Operand& b = node.input(1);
+  if (a.rank() != 2 || b.rank() != 2) refuse("A and B must be matrices");
+  const auto scaled = [&](const Operand& operand, const std::string& attribute) {
+    const double factor = node.get<double>(attribute);
+    if (factor == 1) return operand;
+    const ElementType type = is_float(operand.type) ? operand.type : ElementType::kF64;
+    return node.cast(node.apply(Op::kMul, node.cast(operand, type), node.filled(factor, type)), operand.type);
+  };
+  const Operand left = node.get<int64_t>("transA") ? swap_last_axes(node, a) : a;
+  const Operand product =
+      scaled(contract(node, left, node.get<int64_t>("transB") ? b : swap_last_axes(node, b)), "alpha");
+  if (!node.has_input(2) || node.get<double>("beta") == 0) return {product};
+  return {node.apply(Op::kAdd, product, node.expand(scaled(node.input(2), "beta"), product.shape))};
+}
+
+}  // namespace
+
 Operand contract(OnnxNode& node, const Operand& a, const Operand& b) {
   const Expr depth = node.require_equal(a.shape.back(), b.shape.back(), "the inner extents of the matrices");
   const auto batch_of = [](const Operand& operand) { return Shape(operand.shape.begin(), operand.shape.end() - 2); };
@@ -39,9 +56,7 @@ Operand contract(OnnxNode& node, const Operand& a, const Operand& b) {
   return {node.graph.add(Contract{precision}, {left.value, right.value}, type, node.origin), a.type, shape};
 }
 
-Outputs matmul(OnnxNode& node) {
-  const Operand& a = node.input(0);
-  const Operand& b = node.input(1);
+Operand matmul(OnnxNode& node, const Operand& a, const Operand& b) {
   if (a.rank() == 0 || b.rank() == 0) refuse("it does not take scalars");
   const Operand right = b.rank() == 1 ? node.reshape(b, {1, b.shape[0]}) : swap_last_axes(node, b);
   if (b.rank() <= 2) {
@@ -49,33 +64,17 @@ Outputs matmul(OnnxNode& node) {
     Shape shape(a.shape.begin(), a.shape.end() - 1);
     const Operand product = contract(node, node.reshape(a, {element_count(shape), a.shape.back()}), right);
     if (b.rank() == 2) shape.push_back(b.shape[1]);
-    return {node.reshape(product, shape)};
+    return node.reshape(product, shape);
   }
   const Operand product = contract(node, a.rank() == 1 ? node.reshape(a, {1, a.shape[0]}) : a, right);
   Shape shape = product.shape;
   if (a.rank() == 1) shape.erase(shape.end() - 2);
-  return {node.reshape(product, shape)};
+  return node.reshape(product, shape);
 }
 
-Outputs gemm(OnnxNode& node) {
-  const Operand& a = node.input(0);
-  const Operand& b = node.input(1);
-  if (a.rank() != 2 || b.rank() != 2) refuse("A and B must be matrices");
-  const auto scaled = [&](const Operand& operand, const std::string& attribute) {
-    const double factor = node.get<double>(attribute);
-    if (factor == 1) return operand;
-    const ElementType type = is_float(operand.type) ? operand.type : ElementType::kF64;
-    return node.cast(node.apply(Op::kMul, node.cast(operand, type), node.filled(factor, type)), operand.type);
-  };
-  const Operand left = node.get<int64_t>("transA") ? swap_last_axes(node, a) : a;
-  const Operand product =
-      scaled(contract(node, left, node.get<int64_t>("transB") ? b : swap_last_axes(node, b)), "alpha");
-  if (!node.has_input(2) || node.get<double>("beta") == 0) return {product};
-  return {node.apply(Op::kAdd, product, node.expand(scaled(node.input(2), "beta"), product.shape))};
+OperatorTable matrix_operators() {
+  return {{"Gemm", gemm},
+          {"MatMul", [](OnnxNode& node) { return Outputs{matmul(node, node.input(0), node.input(1))}; }}};
 }
-
-}  // namespace
-
-OperatorTable matrix_operators() { return {{"Gemm", gemm}, {"MatMul", matmul}}; }
 
 }  // namespace ingot

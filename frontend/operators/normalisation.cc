@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "frontend/operators.h"
+#include "frontend/operators/number.h"
 
 namespace ingot {
 namespace {
@@ -91,12 +92,29 @@ Outputs batch_normalisation(OnnxNode& node) {
   return {scale_and_shift_channels(node, node.apply(Op::kDiv, centred, deviation(node, per_channel(node, 4, x))))};
 }
 
+Outputs lp_normalisation(OnnxNode& node) {
+  const Operand& x = node.input(0);
+  const int64_t p = node.get<int64_t>("p");
+  if (p != 1 && p != 2) refuse("p must be 1 or 2");
+  const Operand sum = node.reduce(Op::kAdd, p == 1 ? node.apply(Op::kAbs, x) : node.apply(Op::kMul, x, x),
+                                  {node.axis(node.get<int64_t>("axis"), x.rank())});
+  return {node.map({x, p == 1 ? sum : node.apply(Op::kSqrt, sum)}, [](BodyBuilder& b, TensorBuilder::Locals in) {
+    const Number norm{b, in[1]};
+    const Number unit = Number{b, in[0]} / norm;
+    return (norm == 0).choose(norm, unit).local;
+  })};
+}
+
 }  // namespace
 
 OperatorTable normalisation_operators() {
-  return {{"BatchNormalization", batch_normalisation}, {"InstanceNormalization", instance_normalisation},
-          {"LayerNormalization", layer_normalisation}, {"LogSoftmax", softmax(true)},
-          {"RMSNormalization", rms_normalisation},     {"Softmax", softmax(false)}};
+  return {{"BatchNormalization", batch_normalisation},
+          {"InstanceNormalization", instance_normalisation},
+          {"LayerNormalization", layer_normalisation},
+          {"LpNormalization", lp_normalisation},
+          {"LogSoftmax", softmax(true)},
+          {"RMSNormalization", rms_normalisation},
+          {"Softmax", softmax(false)}};
 }
 
 }  // namespace ingot

@@ -81,11 +81,21 @@ Outputs transpose(OnnxNode& node) {
   return {node.transpose(data, permutation)};
 }
 
-// Counts a negative position from the end, and clamps it to [low, extent + low].
-Expr slice_position(Expr position, Expr extent, int64_t low) {
+// Counts a negative position from the end. "To the end" is spelled with huge numbers, which are brought near.
+Expr slice_position(Expr position, Expr extent) {
   const int64_t beyond = largest_value(extent) + 1;
   if (position.constant()) position = std::clamp(*position.constant(), -beyond, beyond);
-  return min(max(position + less(position, 0) * extent, low), extent + low);
+  return position + less(position, 0) * extent;
+}
+
+// The length of [begin, end) within [0, extent). Written so that the extent mostly appears once: slices are chained.
+Expr overlap(Expr begin, Expr end, Expr extent) {
+  Shape limits{end - begin, end, extent - begin, extent};
+  for (auto limit = limits.begin(); limit != limits.end();) {
+    const auto is_tighter = [&](const Expr& other) { return &other != &*limit && proven(less_equal(other, *limit)); };
+    limit = std::ranges::any_of(limits, is_tighter) ? limits.erase(limit) : limit + 1;
+  }
+  return max(std::accumulate(limits.begin() + 1, limits.end(), limits[0], &min), 0);
 }
 
 Outputs slice(OnnxNode& node) {
@@ -109,10 +119,12 @@ Outputs slice(OnnxNode& node) {
     const int64_t longest = largest_value(extent) + 1;
     const int64_t step = std::clamp(steps[index], -longest, longest);
     if (step == 0) refuse("a step must not be 0");
-    const Expr end = slice_position(ends[index], extent, step > 0 ? 0 : -1);
-    const Expr start = min(slice_position(starts[index], extent, 0), step > 0 ? extent : extent - 1);
-    data = node.slice(data, axes[index], start,
-                      ceil_divide(max(step > 0 ? end - start : start - end, 0), std::abs(step)), step);
+    const Expr start = max(slice_position(starts[index], extent), 0);
+    const Expr end = slice_position(ends[index], extent);
+    const Expr length =
+        step > 0 ? overlap(slice_position(starts[index], extent), end, extent) : overlap(end + 1, start + 1, extent);
+    data = node.slice(data, axes[index], step > 0 ? start : min(start, extent - 1), ceil_divide(length, std::abs(step)),
+                      step);
   }
   return {data};
 }
@@ -202,6 +214,32 @@ Expr padded_source(const std::string& mode, Expr position, Expr extent) {
   return min(position % period, period - position % period);
 }
 
+Operand pad_with(OnnxNode& node, const Operand& data, int axis, Expr before, Expr after, const Operand& fill) {
+  Shape shape = data.shape;
+  shape[axis] = shape[axis] + before + after;
+  require_size(node, shape[axis]);
+  return node.generate(shape, data.type, [&](GenerateBuilder& b) {
+    Coordinates at = b.at;
+    at[axis] = at[axis] - before;
+    const Local inside = b.condition(less_equal(0, at[axis]) * less(at[axis], data.shape[axis]));
+    const Local element = b.read(data.value, at, inside);
+    return b.select(inside, element, b.read(fill.value, Coordinates(fill.rank())));
+  });
+}
+
+// Negative pads crop first, so that a reflection sees only what is left.
+Operand pad_from_itself(OnnxNode& node, const Operand& data, int axis, Expr before, Expr after) {
+  Shape shape = data.shape;
+  shape[axis] = shape[axis] + before + after;
+  const Expr kept = data.shape[axis] + min(before, 0) + min(after, 0);
+  require_size(node, kept);
+  node.require(either(less(0, kept), equal(shape[axis], 0)), "an empty axis can only be padded with a constant");
+  return node.view(data, shape, [&](Coordinates at) {
+    at[axis] = max(-before, 0) + padded_source(node.get<std::string>("mode"), at[axis] - max(before, 0), kept);
+    return at;
+  });
+}
+
 Outputs pad(OnnxNode& node) {
   Operand data = node.input(0);
   const auto& mode = node.get<std::string>("mode");
@@ -219,23 +257,9 @@ Outputs pad(OnnxNode& node) {
     const int axis = axes[index];
     const Expr before = pads[index];
     const Expr after = pads[index + axes.size()];
-    // Negative pads crop first, so that a reflection sees only what is left.
-    const Expr kept = data.shape[axis] + min(before, 0) + min(after, 0);
-    require_size(node, kept);
-    const Operand source = node.slice(data, axis, max(-before, 0), kept);
-    Shape shape = data.shape;
-    shape[axis] = shape[axis] + before + after;
-    if (mode != "constant")
-      node.require(either(less(0, kept), equal(shape[axis], 0)), "an empty axis can only be padded with a constant");
-    data = shape == source.shape ? source : node.generate(shape, data.type, [&](GenerateBuilder& b) {
-      Coordinates at = b.at;
-      const Expr position = at[axis] - max(before, 0);
-      at[axis] = mode == "constant" ? position : padded_source(mode, position, kept);
-      if (mode != "constant") return b.read(source.value, at);
-      const Local inside = b.condition(less_equal(0, position) * less(position, kept));
-      const Local element = b.read(source.value, at, inside);
-      return b.select(inside, element, b.read(fill.value, Coordinates(fill.rank())));
-    });
+    if (before == 0 && after == 0) continue;
+    data = mode == "constant" ? pad_with(node, data, axis, before, after, fill)
+                              : pad_from_itself(node, data, axis, before, after);
   }
   return {data};
 }
@@ -254,12 +278,46 @@ Outputs triangle(OnnxNode& node) {
   })};
 }
 
+// Splits the axes into `split`, permutes those, and merges them into `shape`.
+Outputs rearrange(OnnxNode& node, const Shape& split, const std::vector<int>& permutation, const Shape& shape) {
+  node.require(equal(element_count(split), element_count(node.input(0).shape)), "the block size must divide the axes");
+  return {node.reshape(node.transpose(node.reshape(node.input(0), split), permutation), shape)};
+}
+
+Expr block_size(OnnxNode& node) {
+  if (node.input(0).rank() != 4 || node.get<int64_t>("blocksize") < 1)
+    refuse("it takes images and a positive block size");
+  return node.get<int64_t>("blocksize");
+}
+
+Outputs depth_to_space(OnnxNode& node) {
+  const Expr block = block_size(node);
+  const Shape& in = node.input(0).shape;
+  const Expr channels = in[1] / (block * block);
+  const Shape shape{in[0], channels, in[2] * block, in[3] * block};
+  if (node.has("mode") && node.get<std::string>("mode") == "CRD") {
+    return rearrange(node, {in[0], channels, block, block, in[2], in[3]}, {0, 1, 4, 2, 5, 3}, shape);
+  }
+  return rearrange(node, {in[0], block, block, channels, in[2], in[3]}, {0, 3, 4, 1, 5, 2}, shape);
+}
+
+Outputs space_to_depth(OnnxNode& node) {
+  const Expr block = block_size(node);
+  const Shape& in = node.input(0).shape;
+  return rearrange(node, {in[0], in[1], in[2] / block, block, in[3] / block, block}, {0, 3, 5, 1, 2, 4},
+                   {in[0], in[1] * block * block, in[2] / block, in[3] / block});
+}
+
 }  // namespace
 
 OperatorTable view_operators() {
-  return {{"Concat", concat},   {"Expand", expand},       {"Flatten", flatten},  {"Pad", pad},
-          {"Reshape", reshape}, {"Slice", slice},         {"Split", split_axis}, {"Squeeze", squeeze},
-          {"Tile", tile},       {"Transpose", transpose}, {"Trilu", triangle},   {"Unsqueeze", unsqueeze}};
+  return {{"Concat", concat},    {"DepthToSpace", depth_to_space},
+          {"Expand", expand},    {"SpaceToDepth", space_to_depth},
+          {"Flatten", flatten},  {"Pad", pad},
+          {"Reshape", reshape},  {"Slice", slice},
+          {"Split", split_axis}, {"Squeeze", squeeze},
+          {"Tile", tile},        {"Transpose", transpose},
+          {"Trilu", triangle},   {"Unsqueeze", unsqueeze}};
 }
 
 }  // namespace ingot

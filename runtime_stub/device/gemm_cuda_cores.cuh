@@ -41,7 +41,7 @@ class CudaCoreWarp {
 #pragma unroll
       for (int i = 0; i < kDown; ++i) {
 #pragma unroll
-        for (int j = 0; j < kAcross; ++j) sums_[i][j] = add(sums_[i][j], mul(fragments.a[i][k], fragments.b[j][k]));
+        for (int j = 0; j < kAcross; ++j) sums_[i][j] = multiply_add(fragments.a[i][k], fragments.b[j][k], sums_[i][j]);
       }
     }
   }

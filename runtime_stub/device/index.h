@@ -22,6 +22,11 @@ INGOT_INLINE constexpr Index greatest(Index a, Index b) {
 }
 
 template <class Index>
+INGOT_INLINE constexpr Index broadcast(Index a, Index b) {
+  return a == 1 ? b : a;
+}
+
+template <class Index>
 INGOT_INLINE constexpr Index floor_divide(Index a, Index b) {
   return b <= 0 ? 0 : a / b - (a % b < 0 ? 1 : 0);
 }

@@ -44,6 +44,9 @@ class RowTeam {
     return value;
   }
 
+  // A team past the last row has totals of nothing, which must not be reported as indices out of range.
+  INGOT_DEVICE bool is_active() const { return active_; }
+
   // The one thread that stores what the row has only one of.
   INGOT_DEVICE bool is_leader() const { return active_ && rank() == 0; }
 

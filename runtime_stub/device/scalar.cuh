@@ -21,6 +21,12 @@ struct Bfloat16 {
   uint16_t bits;
 };
 
+template <class T>
+INGOT_DEVICE bool is_nan(T value) {
+  if constexpr (std::is_floating_point_v<T>) return isnan(value);
+  return false;
+}
+
 // Floats become integers by truncating and saturating, and NaN becomes 0.
 template <class To, class From>
 INGOT_DEVICE To cast(From value) {
@@ -46,7 +52,7 @@ INGOT_DEVICE To cast(From value) {
     return static_cast<To>(value);
   } else {
     constexpr bool kSingle = std::is_same_v<From, float>;
-    if (value != value) return 0;
+    if (is_nan(value)) return 0;
     if (std::is_same_v<To, int64_t>) return static_cast<To>(kSingle ? __float2ll_rz(value) : __double2ll_rz(value));
     if (std::is_same_v<To, uint64_t>) return static_cast<To>(kSingle ? __float2ull_rz(value) : __double2ull_rz(value));
     if (std::is_same_v<To, uint32_t>)
@@ -69,9 +75,19 @@ INGOT_DEVICE T sub(T a, T b) {
   return static_cast<T>(static_cast<Wrapping<T>>(a) - static_cast<Wrapping<T>>(b));
 }
 
+// Never fused with an addition. A value that is computed twice must come out the same: x - max(x) has to be exactly 0.
 template <class T>
 INGOT_DEVICE T mul(T a, T b) {
+  if constexpr (std::is_same_v<T, float>) return __fmul_rn(a, b);
+  if constexpr (std::is_same_v<T, double>) return __dmul_rn(a, b);
   return static_cast<T>(static_cast<Wrapping<T>>(a) * static_cast<Wrapping<T>>(b));
+}
+
+template <class T>
+INGOT_DEVICE T multiply_add(T a, T b, T c) {
+  if constexpr (std::is_same_v<T, float>) return fmaf(a, b, c);
+  if constexpr (std::is_same_v<T, double>) return fma(a, b, c);
+  return add(mul(a, b), c);
 }
 
 template <class T>
@@ -122,7 +138,7 @@ INGOT_DEVICE T min(T a, T b) {
     asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
   } else {
-    return a < b || a != a ? a : b;
+    return a < b || is_nan(a) ? a : b;
   }
 }
 
@@ -132,7 +148,7 @@ INGOT_DEVICE T max(T a, T b) {
     asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
     return a;
   } else {
-    return a > b || a != a ? a : b;
+    return a > b || is_nan(a) ? a : b;
   }
 }
 

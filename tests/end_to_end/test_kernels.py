@@ -40,8 +40,8 @@ def test_every_gemm_tile(tmp_path, precision, tile_count):
 
 def masked_attention(name, fill, guard):
     return parse(
-        f"""{name} (float[2, 3, rows, 24] q, float[2, 3, keys, 24] k, float[2, 3, keys, 40] v, bool[2, 1, rows, keys] mask)
-            => (float[2, 3, rows, 40] y) {{
+        f"""{name} (float[2, 3, rows, 24] q, float[2, 3, keys, 24] k, float[2, 3, keys, 40] v,
+            bool[2, 1, rows, keys] mask) => (float[2, 3, rows, 40] y) {{
             kt = Transpose<perm = [0, 1, 3, 2]>(k)
             products = MatMul(q, kt)
             scaled = Div(products, five)

@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+#include <iterator>
+
 #include "ir/interpreter.h"
 #include "ir/printer.h"
 #include "ir/verifier.h"
@@ -111,6 +114,13 @@ TEST(Import, FixesOnlyTheInputsThatDecideAShape) {
   EXPECT_EQ(output_type(imported.graph), "i64[5]");
   EXPECT_THAT(imported.fixed_inputs, ElementsAre("size"));
   EXPECT_THAT(refusal(text), HasSubstr("only known at run time"));
+}
+
+TEST(Import, TheManualListsEveryOperator) {
+  std::ifstream manual("docs/operators.md");
+  const std::set<std::string> words{std::istream_iterator<std::string>(manual), {}};
+  for (const std::string& name : supported_operators())
+    EXPECT_TRUE(words.contains(name + ",") || words.contains(name + ".")) << name;
 }
 
 TEST(Import, RefusalsNameTheNodeAndTheRemedy) {

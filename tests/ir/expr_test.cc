@@ -88,6 +88,8 @@ class Fuzzer {
     if (kind < 4) return combine(a.expr % b.expr, a, b, [&](int64_t x, int64_t y) { return x - y * floor(x, y); });
     if (kind == 4) return combine(a.expr * b.expr, a, b, std::multiplies());
     if (kind == 5) return combine(a.expr - b.expr, a, b, std::minus());
+    if (kind == 6 && depth == 2)
+      return combine(broadcast(a.expr, b.expr), a, b, [](int64_t x, int64_t y) { return x == 1 ? y : x; });
     if (kind == 6) return combine(min(a.expr, b.expr), a, b, [](int64_t x, int64_t y) { return std::min(x, y); });
     if (kind == 7) return combine(max(a.expr, b.expr), a, b, [](int64_t x, int64_t y) { return std::max(x, y); });
     if (kind == 8 && depth % 2 == 0) return combine(less_equal(a.expr, b.expr), a, b, std::less_equal());

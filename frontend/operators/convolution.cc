@@ -1,0 +1,87 @@
+#include "frontend/operators/convolution.h"
+
+#include "frontend/operators/matrix.h"
+#include "frontend/operators/window.h"
+
+namespace ingot {
+namespace {
+
+Shape kernel_shape(OnnxNode& node, const Operand& x, const Operand& weights) {
+  if (x.rank() < 3 || weights.rank() != x.rank()) refuse("the input and the weights must have one rank, of at least 3");
+  if (node.get<int64_t>("group") < 1) refuse("group must be positive");
+  Shape taps(weights.shape.begin() + 2, weights.shape.end());
+  const std::optional<std::vector<int64_t>> declared = node.list("kernel_shape", SIZE_MAX);
+  if (declared && Shape(declared->begin(), declared->end()) != taps) refuse("kernel_shape disagrees with the weights");
+  return taps;
+}
+
+// `filters` is [groups, outputs of a group, inputs of a group, taps...].
+Operand apply_filters(OnnxNode& node, const Operand& x, const Operand& filters, const Window& window) {
+  const Expr groups = filters.shape[0];
+  const Expr outputs = filters.shape[1];
+  const Expr inputs = filters.shape[2];
+  node.require_equal(x.shape[1], groups * inputs, "the input's channels and the weights'");
+  const Shape field = joined({Shape{inputs}, window.taps});
+  const Shape shape = joined({Shape{x.shape[0], groups * outputs}, window.output});
+  const auto sample = [&](GenerateBuilder& b, Expr image, Expr group, std::span<const Expr> position,
+                          std::span<const Expr> tap) {
+    const Window::Source source = window.source(b, position, tap.subspan(1));
+    const Local element =
+        b.read(x.value, joined({Shape{image, group * inputs + tap[0]}, source.position}), source.inside);
+    return b.select(source.inside, element, b.number(0, b.type(element)));
+  };
+
+  if (inputs == 1 && groups != 1) {  // depthwise: there is nothing for a matrix product to reuse
+    return combine_taps(node, Op::kAdd, shape, field, x.type, [&](GenerateBuilder& b, auto at, auto tap) {
+      const Local element = sample(b, at[0], at[1] / outputs, at.subspan(2), tap);
+      return b.apply(Op::kMul, element, b.read(filters.value, joined({Shape{at[1] / outputs, at[1] % outputs}, tap})));
+    });
+  }
+  const Operand patches = node.generate(
+      {x.shape[0], groups, element_count(window.output), element_count(field)}, x.type, [&](GenerateBuilder& b) {
+        return sample(b, b.at[0], b.at[1], delinearise(b.at[2], window.output), delinearise(b.at[3], field));
+      });
+  return node.reshape(contract(node, node.reshape(filters, {groups, outputs, element_count(field)}), patches), shape);
+}
+
+// Splits the first axis of the weights into groups.
+Operand grouped(OnnxNode& node, const Operand& weights) {
+  const Expr groups = node.get<int64_t>("group");
+  node.require(equal(weights.shape[0] % groups, 0), "group must divide the weights' first axis");
+  return node.reshape(weights, joined({Shape{groups, weights.shape[0] / groups}, std::span(weights.shape).subspan(1)}));
+}
+
+Outputs with_bias(OnnxNode& node, const Operand& y) {
+  return {node.has_input(2) ? node.apply(Op::kAdd, y, over_channels(node, node.input(2), y)) : y};
+}
+
+Outputs transposed_convolution(OnnxNode& node) {
+  const Operand& x = node.input(0);
+  const Window window = Window::transposed(node, x, kernel_shape(node, x, node.input(1)));
+  const Operand filters = grouped(node, node.input(1));
+  const auto swapped = [](Shape list) {
+    std::swap(list[1], list[2]);
+    return list;
+  };
+  return with_bias(node, apply_filters(node, x, node.view(filters, swapped(filters.shape), swapped), window));
+}
+
+}  // namespace
+
+Operand convolve(OnnxNode& node, const Operand& x, const Operand& weights) {
+  const Window window = Window::sliding(node, x, kernel_shape(node, x, weights));
+  return apply_filters(node, x, grouped(node, weights), window);
+}
+
+Operand over_channels(OnnxNode& node, const Operand& values, const Operand& image) {
+  Shape shape(image.rank() - 1, 1);
+  shape[0] = element_count(values.shape);
+  return node.expand(node.reshape(values, shape), image.shape);
+}
+
+OperatorTable convolution_operators() {
+  return {{"Conv", [](OnnxNode& node) { return with_bias(node, convolve(node, node.input(0), node.input(1))); }},
+          {"ConvTranspose", transposed_convolution}};
+}
+
+}  // namespace ingot

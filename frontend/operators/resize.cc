@@ -1,0 +1,196 @@
+// Resize and Upsample, one axis at a time. Positions are computed in f32, as ONNX Runtime computes them.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "frontend/operators/number.h"
+#include "frontend/operators/window.h"
+
+namespace ingot {
+namespace {
+
+using enum ElementType;
+
+struct ResizedAxis {
+  int axis = 0;
+  Expr from;
+  Expr to;
+  std::optional<double> scale;  // where it is not simply to / from
+  double region_start = 0;
+  double region_end = 1;
+};
+
+std::string choice(const OnnxNode& node, const std::string& attribute, std::string before_opset_11) {
+  return node.has(attribute) ? node.get<std::string>(attribute) : std::move(before_opset_11);
+}
+
+Expr scaled_extent(Expr extent, double scale) {
+  if (!(scale > 0 && scale < 1e9)) refuse("a scale must be positive");
+  if (extent.constant())
+    return static_cast<int64_t>(static_cast<float>(scale) * static_cast<float>(*extent.constant()));
+  constexpr int64_t kDenominator = 64;
+  if (std::fmod(scale * kDenominator, 1) != 0) refuse("a scale of {} needs an axis of a fixed size", scale);
+  return extent * static_cast<int64_t>(scale * kDenominator) / kDenominator;
+}
+
+void keep_aspect_ratio(const std::string& policy, std::vector<ResizedAxis>& axes) {
+  if (policy == "stretch" || axes.empty()) return;
+  std::vector<double> scales;
+  for (const ResizedAxis& axis : axes) {
+    if (!axis.from.constant() || !axis.to.constant() || axis.from == 0)
+      refuse("keeping the aspect ratio needs axes of a fixed size");
+    scales.push_back(static_cast<double>(*axis.to.constant()) / static_cast<double>(*axis.from.constant()));
+  }
+  const double scale = policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales);
+  for (ResizedAxis& axis : axes) {
+    axis.scale = scale;
+    axis.to = std::llround(scale * static_cast<double>(*axis.from.constant()));
+  }
+}
+
+std::vector<ResizedAxis> resized_axes(OnnxNode& node) {
+  const Operand& x = node.input(0);
+  const auto reals = [&](size_t index) {
+    return node.has_input(index) ? node.reals(node.input(index)) : std::vector<double>();
+  };
+  const std::vector<double> scales =
+      node.has("scales") ? node.get<std::vector<double>>("scales") : reals(node.version < 11 ? 1 : 2);
+  const Shape sizes = node.has_input(3) ? node.sizes(node.input(3)) : Shape();
+  const bool crops = choice(node, "coordinate_transformation_mode", "") == "tf_crop_and_resize";
+  const std::vector<double> region = crops ? reals(1) : std::vector<double>();
+  std::vector<int64_t> every(x.rank());
+  std::iota(every.begin(), every.end(), 0);
+  const std::vector<int> named = node.axes(node.list("axes", SIZE_MAX).value_or(every), x.rank());
+  if (scales.size() + sizes.size() != named.size() || (!scales.empty() && !sizes.empty()) ||
+      (crops && region.size() != 2 * named.size())) {
+    refuse("it takes either a scale or a size for each of the {} axes, and a region if it crops", named.size());
+  }
+
+  std::vector<ResizedAxis> axes;
+  for (size_t index = 0; index < named.size(); ++index) {
+    ResizedAxis& axis = axes.emplace_back(named[index], x.shape[named[index]]);
+    if (crops) std::tie(axis.region_start, axis.region_end) = std::pair(region[index], region[index + named.size()]);
+    if (sizes.empty()) axis.scale = scales[index];
+    axis.to = sizes.empty() ? scaled_extent(axis.from, scales[index]) : sizes[index];
+    node.require(either(equal(axis.to, 0), less(0, axis.from) * less(0, axis.to)), "sizes must be positive");
+  }
+  if (!sizes.empty()) keep_aspect_ratio(choice(node, "keep_aspect_ratio_policy", "stretch"), axes);
+  return axes;
+}
+
+// Where on the input's axis an output position lies.
+Number source_position(const OnnxNode& node, BodyBuilder& b, const ResizedAxis& axis, Expr position) {
+  const auto real = [&](Expr value) { return Number{b, b.index(value)}.cast(kF32); };
+  const Number x = real(position);
+  const Number from = real(axis.from);
+  const Number to = real(axis.to);
+  const Number scale = axis.scale ? x.constant(*axis.scale) : to / from;
+  const Number last = from - 1;
+  const Number steps = to - 1;
+  const Number single = to == 1;
+  const Number zero = x.constant(0);
+  const Number centred = (x + 0.5) / scale;
+  const std::string mode = choice(node, "coordinate_transformation_mode", "asymmetric");
+  if (mode == "asymmetric") return x / scale;
+  if (mode == "half_pixel") return centred - 0.5;
+  if (mode == "tf_half_pixel_for_nn") return centred;
+  if (mode == "pytorch_half_pixel") return single.choose(zero, centred - 0.5);
+  if (mode == "half_pixel_symmetric") return (from - to / scale) / 2 + centred - 0.5;
+  if (mode == "align_corners") return single.choose(zero, x * last / steps);
+  if (mode != "tf_crop_and_resize") refuse("coordinate_transformation_mode {} is unknown", quote(mode));
+  const Number middle = last * ((axis.region_start + axis.region_end) / 2);
+  const Number start = last * axis.region_start;
+  return single.choose(middle, x * (axis.region_end - axis.region_start) * last / steps + start);
+}
+
+// The element at a whole position, which is first brought inside the axis.
+Number sample(GenerateBuilder& b, const Operand& x, const ResizedAxis& axis, std::span<const Expr> at,
+              Number position) {
+  const Number index = position.cast(kI64).apply(Op::kMax, 0);
+  Coordinates source = joined({at});
+  source[axis.axis] = b.check(b.apply(Op::kMin, index.local, b.index(axis.from - 1)), axis.from);
+  return {b, b.read(x.value, source)};
+}
+
+Operand nearest(OnnxNode& node, const Operand& x, const ResizedAxis& axis, const Shape& shape) {
+  const std::string mode = choice(node, "nearest_mode", axis.scale < 1 ? "ceil" : "floor");
+  if (mode != "floor" && mode != "ceil" && mode != "round_prefer_floor" && mode != "round_prefer_ceil")
+    refuse("nearest_mode {} is unknown", quote(mode));
+  return node.generate(shape, x.type, [&](GenerateBuilder& b) {
+    const double shift = mode == "round_prefer_floor" ? -0.5 : mode == "round_prefer_ceil" ? 0.5 : 0;
+    const Op rounding = mode == "floor" || mode == "round_prefer_ceil" ? Op::kFloor : Op::kCeil;
+    return sample(b, x, axis, b.at, (source_position(node, b, axis, b.at[axis.axis]) + shift).apply(rounding)).local;
+  });
+}
+
+Number filter(const OnnxNode& node, Number distance) {
+  if (node.get<std::string>("mode") == "linear") return (-distance + 1).apply(Op::kMax, 0);
+  const double a = node.get<double>("cubic_coeff_a");
+  const Number near = (distance * (a + 2) - (a + 3)) * distance * distance + 1;
+  const Number far = ((distance * a - 5 * a) * distance + 8 * a) * distance - 4 * a;
+  const Number zero = distance.constant(0);
+  const Number outer = (distance < 2).choose(far, zero);
+  return (distance < 1).choose(near, outer);
+}
+
+Operand interpolate(OnnxNode& node, const Operand& x, const ResizedAxis& axis, const Shape& shape) {
+  const auto& mode = node.get<std::string>("mode");
+  if (!is_float(x.type) || (mode != "linear" && !(mode == "cubic" && node.version >= 11))) {
+    refuse("mode {} is not supported for {}; cast to a float first", quote(mode), onnx_name(x.type));
+  }
+  double narrowing = 1;  // antialiasing widens the filter as the axis shrinks
+  if (node.integer("antialias", 0) != 0) {
+    if (!axis.scale && !fixed_shape({axis.from, axis.to})) refuse("antialiasing needs axes of a fixed size");
+    narrowing = std::min(1.0, axis.scale.value_or(static_cast<double>(largest_value(axis.to)) /
+                                                  static_cast<double>(largest_value(axis.from))));
+  }
+  const auto reach = static_cast<int64_t>(std::ceil((mode == "linear" ? 1 : 2) / std::max(narrowing, 1e-9)));
+  const bool excludes = node.integer("exclude_outside", 0) != 0;
+  const auto sum = [&](bool of_samples) {
+    return combine_taps(node, Op::kAdd, shape, {2 * reach}, x.type, [&](GenerateBuilder& b, auto at, auto tap) {
+      const Number centre = source_position(node, b, axis, at[axis.axis]);
+      const Number offset = Number{b, b.index(tap[0] - reach + 1)}.cast(kF32);
+      const Number position = centre.apply(Op::kFloor) + offset;
+      const Number last = Number{b, b.index(axis.from - 1)}.cast(kF32);
+      const Number before = position < 0;
+      const Number outside = before.apply(Op::kOr, last < position);
+      const Number plain = filter(node, (position - centre).apply(Op::kAbs) * narrowing);
+      const Number weight = (excludes ? outside.choose(plain.constant(0), plain) : plain).cast(compute_type(x.type));
+      return (of_samples ? weight * sample(b, x, axis, at, position) : weight).local;
+    });
+  };
+  const Operand weighted = sum(true);
+  return excludes || narrowing < 1 ? node.apply(Op::kDiv, weighted, sum(false)) : weighted;
+}
+
+Operand extrapolate(OnnxNode& node, const Operand& y, const ResizedAxis& axis) {
+  return node.generate(y.shape, y.type, [&](GenerateBuilder& b) {
+    const Number position = source_position(node, b, axis, b.at[axis.axis]);
+    const Number before = position < 0;
+    const Number outside = before.apply(Op::kOr, Number{b, b.index(axis.from - 1)}.cast(kF32) < position);
+    const Number element{b, b.read(y.value, b.at)};
+    return outside.choose(element.constant(node.get<double>("extrapolation_value")), element).local;
+  });
+}
+
+Outputs resize(OnnxNode& node) {
+  std::vector<ResizedAxis> axes = resized_axes(node);
+  std::erase_if(axes, [](const ResizedAxis& axis) {
+    return axis.from == axis.to && axis.scale.value_or(1) == 1 && axis.region_start == 0 && axis.region_end == 1;
+  });
+  Operand y = node.input(0);
+  for (const ResizedAxis& axis : axes) {
+    Shape shape = y.shape;
+    shape[axis.axis] = axis.to;
+    y = node.get<std::string>("mode") == "nearest" ? nearest(node, y, axis, shape) : interpolate(node, y, axis, shape);
+  }
+  if (choice(node, "coordinate_transformation_mode", "") != "tf_crop_and_resize") return {y};
+  for (const ResizedAxis& axis : axes) y = extrapolate(node, y, axis);
+  return {y};
+}
+
+}  // namespace
+
+OperatorTable resize_operators() { return {{"Resize", resize}, {"Upsample", resize}}; }
+
+}  // namespace ingot
