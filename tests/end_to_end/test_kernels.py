@@ -12,6 +12,7 @@ from .support import LIMITS, add_case, ingot, parse, random_inputs, verify, veri
 
 # A chip with 16 multiprocessors gets the large tiles at sizes that the simulator runs quickly.
 SMALL_CHIP = ("--arch", "sm_87")
+ON_SMALL_CHIP = (*SMALL_CHIP, "--device", "sim")
 TILED_SIZES = [(500, 505, 72), (250, 500, 136), (251, 249, 200), (120, 250, 40), (127, 120, 300), (31, 99, 520)]
 
 
@@ -35,7 +36,7 @@ def test_every_gemm_tile(tmp_path, precision, tile_count):
         dump = ingot("compile", case / "model.onnx", "-o", tmp_path / "project", *flags)
         tiles |= set(re.findall(r"tile (\S+)", dump.stdout + dump.stderr))
     assert len(tiles) == tile_count, tiles
-    verify_closely(tmp_path / "cases", *SMALL_CHIP, precision=precision)
+    verify_closely(tmp_path / "cases", *ON_SMALL_CHIP, precision=precision)
 
 
 def masked_attention(name, fill, guard):
@@ -69,7 +70,7 @@ def test_fully_masked_rows_keep_their_meaning(tmp_path, precision):
             inputs["mask"][:, :, 2, :-1] = False  # whole tiles are masked before the only key
             inputs["mask"][:, :, 2, -1] = True
         add_case(tmp_path, model, *data)
-    cases = verify_closely(tmp_path, "--dims", "rows=1..70,keys=1..150", *SMALL_CHIP, precision=precision)
+    cases = verify_closely(tmp_path, "--dims", "rows=1..70,keys=1..150", *ON_SMALL_CHIP, precision=precision)
     assert [case["kernel_kinds"][-1] for case in cases.values()] == ["attention"] * 3
 
 
@@ -82,7 +83,7 @@ def test_reductions_of_every_schedule(tmp_path):
             sums = CumSum(y, axis)
         }}"""
         add_case(tmp_path, parse(graph, axes=[axis], axis=axis))
-    kinds = {kind for case in verify_closely(tmp_path, *SMALL_CHIP).values() for kind in case["kernel_kinds"]}
+    kinds = {kind for case in verify_closely(tmp_path, *ON_SMALL_CHIP).values() for kind in case["kernel_kinds"]}
     assert kinds == {"row_reduction", "column_reduction", "prefix"}
 
 
