@@ -20,8 +20,8 @@ struct ResizedAxis {
   double region_end = 1;
 };
 
-std::string choice(const OnnxNode& node, const std::string& attribute, std::string before_opset_11) {
-  return node.has(attribute) ? node.get<std::string>(attribute) : std::move(before_opset_11);
+std::string choice(const OnnxNode& node, const std::string& attribute, const std::string& before_opset_11) {
+  return node.has(attribute) ? node.get<std::string>(attribute) : before_opset_11;
 }
 
 Expr scaled_extent(Expr extent, double scale) {
