@@ -181,7 +181,7 @@ class BodyEmitter {
     if (width_ > 1) out_.close();
     for (const Local local : locals) {
       if (moves_vector(local) && body_[local].op == Op::kStore)
-        out_.line("ingot::store({}, v{});", vector_address(body_[local]), local);
+        out_.line("{}ingot::store({}, v{});", condition_of(body_[local]), vector_address(body_[local]), local);
     }
   }
 
@@ -198,6 +198,10 @@ class BodyEmitter {
     const std::string base = parameter_name(kernel_, access.slot);
     const std::string offset = expr_(access.indices[0] - lane_);
     return is_packed(access.type) ? fmt::format("{}, {}", base, offset) : fmt::format("&{}[{}]", base, offset);
+  }
+
+  std::string condition_of(const Instruction& store) const {
+    return store.guard == kNoLocal ? "" : fmt::format("if ({}) ", names_[store.guard]);
   }
 
   std::string_view type_of(Local local) const { return cpp_type(body_[local].type); }
@@ -221,7 +225,7 @@ class BodyEmitter {
     switch (instruction.op) {
       case Op::kLiteral: names_[local] = cpp_literal(instruction.literal, instruction.type); return;
       case Op::kArgument: names_[local] = argument_(instruction.slot); return;
-      case Op::kStore: out_.line("{} = {};", element(), operand(0)); return;
+      case Op::kStore: out_.line("{}{} = {};", condition_of(instruction), element(), operand(0)); return;
       case Op::kCheck: {
         const Atom& variable = *instruction.indices[0].atom();
         const std::string check =

@@ -124,8 +124,9 @@ class HostProgramEmitter {
   std::string states() {
     std::vector<std::string> rows;
     for (const Buffer* input : std::span(inputs_).last(state_count())) {
-      rows.push_back(fmt::format("{{/*growing_axis=*/{}, /*is_in_place=*/{}, {}}}", input->state->growing_axis,
-                                 input->state->is_in_place, element_constant(input->state->model_type)));
+      rows.push_back(fmt::format("{{/*growing_axis=*/{}, /*is_in_place=*/{}, /*is_overwritten=*/{}, {}}}",
+                                 input->state->growing_axis, input->state->is_in_place, input->state->is_overwritten,
+                                 element_constant(input->state->model_type)));
     }
     return table("ingot::host::StateForm", "kStates", rows);
   }

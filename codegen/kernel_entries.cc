@@ -49,9 +49,10 @@ class EntryLister {
       return entry;
     };
     if (s.single_row) {
-      Entry& entry = add("attention_single_row.cuh", "SingleRowAttention", {s.batches, s.rows},
-                         fmt::format(", {}, {}", s.single_row->heads, s.single_row->most_blocks));
-      entry.remark = "heads that share their keys, and the most blocks that divide them";
+      Entry& entry = add(
+          "attention_single_row.cuh", "SingleRowAttention", {s.batches, s.rows},
+          fmt::format(", {}, {}, {}", s.single_row->heads, s.single_row->most_blocks, s.single_row->keeps_to_window));
+      entry.remark = "heads that share their keys, the most blocks that divide them, and whether some are left out";
       entry.resident_blocks = 2;
       if (s.rows == 1) return;
       entry.name += "_one_row";

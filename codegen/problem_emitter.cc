@@ -135,12 +135,7 @@ class ProblemEmitter {
       partial_sums(s.single_row->storage);
     }
     constant("kHasWindow", s.window.has_value());
-    if (s.window) {
-      functions.line("__device__ Index first_key(Index row) const {{ return {}; }}", context_.expr(s.window->first));
-      functions.line("__device__ Index key_end(Index row) const {{ return {}; }}", context_.expr(s.window->end));
-      functions.line("static __device__ float hidden_score() {{ return {}; }}",
-                     cpp_literal(scalar(s.window->hidden_score, ElementType::kF32), ElementType::kF32));
-    }
+    if (s.window) key_window(*s.window);
     operand("q", s.q);
     operand("k", s.k);
     operand("v", s.v);
@@ -198,6 +193,14 @@ class ProblemEmitter {
     constant("kWidth", body.width);
     constant("kWays", ways);
     function("auto prepare(Index batch, Index row, Index item)", [&] { emit_epilogue(context_, body, ways); });
+  }
+
+  void key_window(const KeyWindow& window) {
+    constant("kWindowFollowsData", window.follows_data());
+    constants.line("static constexpr float kHiddenScore = {};",
+                   cpp_literal(scalar(window.hidden_score, ElementType::kF32), ElementType::kF32));
+    function("Index first_key(Index batch, Index row)", [&] { emit_scalar_body(context_, window.first); });
+    function("Index key_end(Index batch, Index row)", [&] { emit_scalar_body(context_, window.end); });
   }
 
   void windows(const ImageWindows& windows) {

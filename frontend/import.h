@@ -19,6 +19,8 @@ struct ImportOptions {
   std::map<std::string, std::vector<Interval>> shapes;
   // Axes that share a name and a range are then equal, whether or not an operator needs that.
   bool believes_names = false;
+  // Inputs that the context will keep. An operator may make room in one without waiting for the size that it needs.
+  std::set<std::string> states;
   // Values of inputs that may be fixed at compile time. One is used only if it decides a shape or an axis.
   std::map<std::string, Tensor> values;
   // --bounds: the most elements of a tensor whose size depends on data, or the most trips of a Loop.

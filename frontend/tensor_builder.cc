@@ -163,6 +163,19 @@ Operand TensorBuilder::expand(const Operand& operand, const Shape& shape) {
   return view(operand, shape, [&](const Coordinates& at) { return broadcast_source(operand.shape, shape, at); });
 }
 
+Operand TensorBuilder::overwrite(const Overwrite& how, const Operand& old, const Operand& fresh, const Operand& starts,
+                                 Expr extent) {
+  TensorType type = graph.type(old.value);
+  type.shape[how.shift.axis] = extent;
+  check_size(type);
+  // The shapes are required to agree, but may be spelt differently.
+  Shape shape = type.shape;
+  shape[how.shift.axis] = fresh.shape[how.shift.axis];
+  const auto same = [](const Coordinates& at) { return at; };
+  const std::vector operands{old.value, view(fresh, shape, same).value, view(starts, {shape[0]}, same).value};
+  return wrap(graph.add(how, operands, std::move(type), origin), old.type);
+}
+
 Operand TensorBuilder::reduce(Op combiner, const Operand& operand, std::vector<int> axes) {
   std::ranges::sort(axes);
   if (std::ranges::adjacent_find(axes) != axes.end()) refuse("an axis is named twice");

@@ -75,6 +75,9 @@ class TensorBuilder {
   Operand expand(const Operand& operand, const Shape& shape);  // refuses unless the operand broadcasts to it
   static Coordinates broadcast_source(const Shape& source, const Shape& shape, const Coordinates& at);
 
+  // The result has `extent` along the shift's axis.
+  Operand overwrite(const Overwrite& how, const Operand& old, const Operand& fresh, const Operand& starts, Expr extent);
+
   // The axes keep an extent of 1.
   Operand reduce(Op combiner, const Operand& operand, std::vector<int> axes);
   Operand mean(const Operand& operand, const std::vector<int>& axes);

@@ -156,8 +156,8 @@ Expr BodyBuilder::check(Local position, Expr extent, Local guard) {
   return variable;
 }
 
-void BodyBuilder::store(int slot, Expr offset, Local value) {
-  add({.op = Op::kStore, .type = type(value), .arguments = {value}, .indices = {offset}, .slot = slot});
+void BodyBuilder::store(int slot, Expr offset, Local value, Local guard) {
+  add({.op = Op::kStore, .type = type(value), .arguments = {value}, .indices = {offset}, .guard = guard, .slot = slot});
 }
 
 Local BodyBuilder::reduce(Op combiner, Local value) {
@@ -310,10 +310,14 @@ Local BodyBuilder::splice(const Body& body, Splice how) {
         copy = plain ? load(old.slot, old.type, std::move(indices), when) : how.load(old, indices, when);
         break;
       }
-      case Op::kCheck:
-        how.variables.emplace_back(indices[0].atom(), check(operand(0), extent_of(indices[0]), guard()));
+      case Op::kCheck: {
+        const Expr extent = extent_of(indices[0]);
+        const Local when = guard();
+        how.variables.emplace_back(indices[0].atom(),
+                                   how.check ? how.check(operand(0), extent, when) : check(operand(0), extent, when));
         break;
-      case Op::kStore: store(old.slot, indices[0], operand(0)); break;
+      }
+      case Op::kStore: store(old.slot, indices[0], operand(0), guard()); break;
       case Op::kReduce: copy = reduce(old.combiner, operand(0)); break;
       case Op::kCast: copy = cast(operand(0), old.type); break;
       case Op::kBitcast: copy = bitcast(operand(0), old.type); break;

@@ -28,7 +28,7 @@ struct Instruction {
   ElementType type = ElementType::kF32;
   std::vector<Local> arguments;
   std::vector<Expr> indices;
-  Local guard = kNoLocal;  // where it is false, a load touches no memory and gives any value, and a check cannot fail
+  Local guard = kNoLocal;  // where it is false, no memory is touched, a load gives any value and no check fails
   int slot = 0;
   Op combiner = Op::kAdd;
   Scalar literal;
@@ -63,7 +63,7 @@ class BodyBuilder {
   Local argument(ElementType type, int slot = 0);
   Local load(int slot, ElementType type, Coordinates indices, Local guard = kNoLocal);
   Expr check(Local position, Expr extent, Local guard = kNoLocal);
-  void store(int slot, Expr offset, Local value);
+  void store(int slot, Expr offset, Local value, Local guard = kNoLocal);
   Local reduce(Op combiner, Local value);
   Local cast(Local value, ElementType type);
   Local bitcast(Local value, ElementType type);  // refuses unless the widths are equal
@@ -78,6 +78,7 @@ class BodyBuilder {
     Local guard = kNoLocal;  // is added to every load and check
     Local argument = kNoLocal;
     std::function<Local(const Instruction& load, const Coordinates& indices, Local guard)> load;
+    std::function<Expr(Local position, Expr extent, Local guard)> check;
     // For unary and binary operations, whose `right` is kNoLocal if they have none.
     std::function<Local(Op op, Local left, Local right)> operation;
   };

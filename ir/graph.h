@@ -81,12 +81,30 @@ struct Sort {
   bool operator==(const Sort&) const = default;
 };
 
+// Moves what is written along `axis`, by an i64 start for each index of axis 0. With a negative start nothing is
+// written. Any other must leave room for it all, unless the axis `wraps` around.
+struct Shift {
+  int axis = 1;
+  bool wraps = false;
+  bool operator==(const Shift&) const = default;
+};
+
+// The operands are a tensor, new elements and the shift's starts. The result is that tensor with those written into it.
+struct Overwrite {
+  Shift shift;
+  // The new elements end their sequence, so the result may be longer than the tensor. After them it has zeros or, if it
+  // is updated in place, what was there.
+  bool ends_sequences = false;
+  bool operator==(const Overwrite&) const = default;
+};
+
 // Puts each part, an operand, where its `places` say: they map its coordinates to the result's, and no two elements
 // meet. What computes a part stores it there at once.
 struct Assemble {
   std::vector<Coordinates> places;
   // The first operand is then no part, but a state's buffer, which is also the result's. Otherwise the parts fill it.
   bool updates = false;
+  std::optional<Shift> shift;  // of an update, whose second operand is then the starts
   bool operator==(const Assemble&) const = default;
 };
 
@@ -150,8 +168,8 @@ struct Loop {
   bool operator==(const Loop&) const = default;
 };
 
-using Operation = std::variant<Constant, Generate, Reduce, Prefix, Contract, Attention, Scatter, Sort, Assemble, Call,
-                               Custom, ReadSizes, If, Loop>;
+using Operation = std::variant<Constant, Generate, Reduce, Prefix, Contract, Attention, Scatter, Sort, Overwrite,
+                               Assemble, Call, Custom, ReadSizes, If, Loop>;
 
 // The position of a tensor in Graph::values.
 using Value = int;
@@ -199,6 +217,7 @@ struct StateForm {
   int growing_axis = -1;  // which starts empty; with none, the tensor starts as zeros
   // Both are one buffer, in which the growing axis has its largest extent. Otherwise two buffers take turns.
   bool is_in_place = false;
+  bool is_overwritten = false;  // in place, wherever a run's data says. What no run has written is zero
   ElementType model_type = ElementType::kF32;
 };
 

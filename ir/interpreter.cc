@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ir/body_interpreter.h"
+#include "ir/placed_writes.h"
 #include "ir/printer.h"
 #include "ir/routines.h"
 #include "ir/sizes.h"
@@ -238,6 +239,8 @@ class Interpreter {
     if (node.as<Custom>())
       refuse("{} is a custom operator, which the interpreter cannot run; give expected outputs", describe(node.origin));
     const Shape domain = node.as<Attention>() ? score_shape(graph, node) : graph.shape(node.results[0]);
+    if (node.as<Overwrite>())
+      return {interpret_body(overwritten_element(graph, node, domain), domain, operands, sizes_)};
     if (node.as<Assemble>()) return {assemble(graph, node, operands)};
     if (const auto* call = node.as<Call>())
       return {run_routine(*call, node.origin, operands, evaluate_shape(domain, sizes_), strings_)};
@@ -247,18 +250,21 @@ class Interpreter {
   }
 
   Tensor assemble(const Graph& graph, const Node& node, const Tensors& operands) const {
-    const auto& [places, updates] = *node.as<Assemble>();
+    const Assemble& assemble = *node.as<Assemble>();
     const TensorType& type = graph.type(node.results[0]);
     const Extents shape = evaluate_shape(type.shape, sizes_);
     std::vector<Scalar> whole(product(shape));
-    for (int64_t offset = 0; updates && offset < std::ssize(whole); ++offset) whole[offset] = operands[0].at(offset);
-    for (size_t part = updates; const Coordinates& place : places) {
+    for (int64_t offset = 0; assemble.updates && offset < std::ssize(whole); ++offset)
+      whole[offset] = operands[0].at(offset);
+    for (size_t part = 0; const Tensor& elements : std::span(operands).last(assemble.places.size())) {
       BodyBuilder b;
-      const Body body = b.finish(b.index(linearise(place, type.shape)));
-      const Tensor offsets = interpret_body(body, graph.shape(node.operands[part]), {}, sizes_);
-      for (int64_t index = 0; index < offsets.count(); ++index)
-        whole.at(offsets.at(index).integer) = operands[part].at(index);
-      ++part;
+      const auto [offset, guard] = destination(b, assemble, part, type.shape);
+      const Local place = b.index(offset);
+      const Body body = b.finish(guard == kNoLocal ? place : b.select(guard, place, b.index(-1)));
+      const Tensor offsets = interpret_body(body, graph.shape(node.parts()[part++]), operands, sizes_);
+      for (int64_t index = 0; index < offsets.count(); ++index) {
+        if (const int64_t target = offsets.at(index).integer; target >= 0) whole.at(target) = elements.at(index);
+      }
     }
     return Tensor::of(type.element, shape, whole);
   }

@@ -83,7 +83,11 @@ std::vector<const Body*> Kernel::bodies() const {
                                    all.insert(all.end(), {&product.weights.body, &product.epilogue.body});
                                  return all;
                                },
-                               [](const AttentionSkeleton& s) { return Bodies{&s.score, &s.epilogue.body}; }},
+                               [](const AttentionSkeleton& s) {
+                                 Bodies all{&s.score, &s.epilogue.body};
+                                 if (s.window) all.insert(all.end(), {&s.window->first, &s.window->end});
+                                 return all;
+                               }},
                     skeleton);
 }
 
@@ -98,9 +102,7 @@ Shape Kernel::expressions() const {
                             },
                             [](const GemvSkeleton& s) { return Shape{s.rows, s.depth, s.a.offset}; },
                             [](const AttentionSkeleton& s) {
-                              const KeyWindow window = s.window.value_or(KeyWindow{});
-                              return Shape{s.batches,  s.rows,     s.keys,       s.q.offset,
-                                           s.k.offset, s.v.offset, window.first, window.end};
+                              return Shape{s.batches, s.rows, s.keys, s.q.offset, s.k.offset, s.v.offset};
                             },
                             [](const auto& s) { return Shape{s.rows, s.columns}; }},
                  skeleton);

@@ -236,11 +236,15 @@ struct GemvSkeleton {
   bool operator==(const GemvSkeleton&) const = default;
 };
 
-// Outside the keys from `first` to before `end`, which never fall as `row` rises, no score is above `hidden_score`.
+// Outside the keys from `first` to before `end`, no score is above `hidden_score`. Their variables are `batch` and
+// `row`.
 struct KeyWindow {
-  Expr first;
-  Expr end;
+  Body first;
+  Body end;
   double hidden_score = 0;
+
+  // Otherwise neither depends on `batch`, or falls as `row` rises.
+  bool follows_data() const { return first.has(Op::kLoad) || end.has(Op::kLoad); }
   bool operator==(const KeyWindow&) const = default;
 };
 
@@ -264,6 +268,7 @@ struct KeySplit {
   int heads = 1;
   int most_blocks = 0;
   SplitStorage storage;
+  bool keeps_to_window = false;  // a causal one leaves out nothing here
   bool operator==(const KeySplit&) const = default;
 };
 

@@ -313,9 +313,12 @@ class Parser {
     return loop;
   }
 
+  Shift shift() { return {number<int>(), take("wraps")}; }
+
   Assemble assemble(const Graph& graph, const Node& node) {
     const bool updates = take("updates");
-    size_t part = updates;
+    const std::optional<Shift> shifted = take("shifted") ? std::optional(shift()) : std::nullopt;
+    size_t part = updates + shifted.has_value();
     const auto place = [&] {
       if (part >= node.operands.size()) error("a part for each place");
       const Names outer = names_;
@@ -325,7 +328,7 @@ class Parser {
       names_ = outer;
       return coordinates;
     };
-    return {list("[", "]", place), updates};
+    return {list("[", "]", place), updates, shifted};
   }
 
   Operation operation(std::string_view kind, const Graph& graph, const Node& node, std::span<const TensorType> types) {
@@ -349,6 +352,7 @@ class Parser {
     if (kind == "contract") return Contract{precision(), take("gathers")};
     if (kind == "scatter") return Scatter{combiner()};
     if (kind == "sort") return Sort{};
+    if (kind == "overwrite") return Overwrite{shift(), take("ends_sequences")};
     if (kind == "assemble") return assemble(graph, node);
     if (kind == "generate") {
       const bool pinned = take("pinned");

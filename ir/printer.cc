@@ -81,6 +81,8 @@ std::string print_body(const Body& body, const std::string& indent) {
   return text + indent + "}";
 }
 
+std::string print_shift(const Shift& shift) { return fmt::format("{}{}", shift.axis, shift.wraps ? " wraps" : ""); }
+
 std::string print_constant(const Tensor& data, const PrintOptions& options) {
   if (data.count() > options.largest_constant) return "...";
   std::vector<std::string> items;
@@ -147,8 +149,13 @@ std::string print_node(const Graph& graph, const Node& node, const PrintOptions&
           },
           [&](const Scatter& op) { return fmt::format("scatter({}) {}", operands, name(op.combiner)); },
           [&](const Sort&) { return fmt::format("sort({})", operands); },
+          [&](const Overwrite& op) {
+            return fmt::format("overwrite({}) {}{}", operands, print_shift(op.shift),
+                               op.ends_sequences ? " ends_sequences" : "");
+          },
           [&](const Assemble& op) {
-            return fmt::format("assemble({}) {}[{}]", operands, op.updates ? "updates " : "",
+            return fmt::format("assemble({}) {}{}[{}]", operands, op.updates ? "updates " : "",
+                               op.shift ? "shifted " + print_shift(*op.shift) + " " : "",
                                joined(op.places, [](const Coordinates& place) { return to_string(place); }));
           },
           [&](const Call& op) { return print_call(op, operands); },
@@ -293,17 +300,17 @@ std::string print_skeleton(const Skeleton& skeleton) {
             return text;
           },
           [&](const AttentionSkeleton& s) {
-            const std::string window =
-                s.window ? fmt::format(" window {} outside {}", to_string(Shape{s.window->first, s.window->end}),
-                                       s.window->hidden_score)
-                         : "";
-            return fmt::format("{} {} {}{}{}{}\n", to_string(Shape{s.batches, s.rows, s.keys, s.depth, s.columns}),
+            const std::string window = s.window
+                                           ? fmt::format("  scores outside the window {}\n", s.window->hidden_score) +
+                                                 scalar("first key", s.window->first) + scalar("key end", s.window->end)
+                                           : "";
+            return fmt::format("{} {} {}{}{}\n", to_string(Shape{s.batches, s.rows, s.keys, s.depth, s.columns}),
                                name(s.precision), print_tile(s.tile),
-                               s.zero_undefined_rows ? " zero_undefined_rows" : "", window,
+                               s.zero_undefined_rows ? " zero_undefined_rows" : "",
                                s.hopper ? "; on sm_90a " + print_tile(*s.hopper) : "") +
                    print_variants(s.variants) +
                    (s.single_row ? fmt::format("  one row: heads {}\n", s.single_row->heads) : "") + rows("q", s.q) +
-                   rows("k", s.k) + rows("v", s.v) + scalar("score", s.score) + vector("epilogue", s.epilogue);
+                   rows("k", s.k) + rows("v", s.v) + window + scalar("score", s.score) + vector("epilogue", s.epilogue);
           }},
       skeleton);
 }

@@ -60,6 +60,33 @@ Graph rewrite_live_nodes(const Graph& old, const Rule& rule, bool with_control) 
   return graph;
 }
 
+// Each node comes just before the first that needs it, if that is earlier than it was.
+Graph reorder(const Graph& graph, std::span<const Value> first, const std::map<Value, Value>& replacements) {
+  std::vector<Value> moved;
+  Graph out = with_inputs_of(graph, moved);
+  std::function<void(const Node&)> move;
+  const auto place_of = [&](Value value) {
+    if (const auto found = replacements.find(value); found != replacements.end()) value = found->second;
+    if (moved[value] == kNotMoved) move(*graph.producer(value));
+    return moved[value];
+  };
+  move = [&](const Node& node) {
+    std::vector<Value> operands;
+    std::ranges::transform(node.operands, std::back_inserter(operands), place_of);
+    for (int index = 0; const Value result : add_copy(out, node, operands, result_types(graph, node)))
+      moved[node.results[index++]] = result;
+  };
+  std::ranges::for_each(first, place_of);
+  for (const Node& node : graph.nodes) {
+    if (node.results.empty() || moved[node.results[0]] == kNotMoved) move(node);
+  }
+  for (Port output : graph.outputs) {
+    output.value = place_of(output.value);
+    out.outputs.push_back(std::move(output));
+  }
+  return remove_dead_nodes(out);
+}
+
 }  // namespace
 
 Graph rewrite(const Graph& graph, const Rule& rule) {
@@ -82,29 +109,10 @@ Graph transform_everywhere(Graph graph, const std::function<Graph(const Graph&)>
 }
 
 Graph replace_values(const Graph& graph, const std::map<Value, Value>& replacements) {
-  std::vector<Value> moved;
-  Graph out = with_inputs_of(graph, moved);
-  std::function<void(const Node&)> move;
-  const auto place_of = [&](Value value) {
-    if (const auto found = replacements.find(value); found != replacements.end()) value = found->second;
-    if (moved[value] == kNotMoved) move(*graph.producer(value));
-    return moved[value];
-  };
-  move = [&](const Node& node) {
-    std::vector<Value> operands;
-    std::ranges::transform(node.operands, std::back_inserter(operands), place_of);
-    for (int index = 0; const Value result : add_copy(out, node, operands, result_types(graph, node)))
-      moved[node.results[index++]] = result;
-  };
-  for (const Node& node : graph.nodes) {
-    if (node.results.empty() || moved[node.results[0]] == kNotMoved) move(node);
-  }
-  for (Port output : graph.outputs) {
-    output.value = place_of(output.value);
-    out.outputs.push_back(std::move(output));
-  }
-  return remove_dead_nodes(out);
+  return reorder(graph, {}, replacements);
 }
+
+Graph compute_first(const Graph& graph, std::span<const Value> values) { return reorder(graph, values, {}); }
 
 Graph remove_dead_nodes(const Graph& graph) { return rewrite_live_nodes(graph, nullptr, false); }
 

@@ -25,6 +25,9 @@ Graph transform_everywhere(Graph graph, const std::function<Graph(const Graph&)>
 // that it needs, which must not be a control node.
 Graph replace_values(const Graph& graph, const std::map<Value, Value>& replacements);
 
+// Moves the values, with all that they need, ahead of the other nodes. No node may be a control node.
+Graph compute_first(const Graph& graph, std::span<const Value> values);
+
 Graph remove_dead_nodes(const Graph& graph);
 
 // Adds a node like `node` with other operands.

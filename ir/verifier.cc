@@ -197,8 +197,27 @@ class GraphVerifier {
     expect(result(node) == TensorType{ElementType::kI32, type.shape}, "as many rows of positions");
   }
 
+  static void check_shift(const Shift& shift, const TensorType& starts, const TensorType& whole) {
+    expect(shift.axis > 0 && shift.axis < whole.rank(), "a shift along an axis after the first");
+    expect(starts == TensorType{ElementType::kI64, {whole.shape[0]}}, "a start for each sequence");
+  }
+
+  void check(const Overwrite& overwrite, const Node& node) const {
+    expect(node.operands.size() == 3, "a tensor, new elements and starts");
+    check_shift(overwrite.shift, operand(node, 2), result(node));
+    const int axis = overwrite.shift.axis;
+    for (const int index : {0, 1}) {
+      TensorType type = operand(node, index);
+      if (axis < type.rank() && (index == 1 || overwrite.ends_sequences)) type.shape[axis] = result(node).shape[axis];
+      expect(type == result(node), "operands that fit the result");
+    }
+  }
+
   void check(const Assemble& assemble, const Node& node) const {
-    expect(node.operands.size() == assemble.places.size() + assemble.updates, "a place for each part");
+    expect(node.operands.size() == assemble.places.size() + assemble.updates + assemble.shift.has_value(),
+           "a place for each part");
+    expect(assemble.updates || !assemble.shift, "a shift only in an update");
+    if (assemble.shift) check_shift(*assemble.shift, operand(node, 1), result(node));
     expect(!assemble.updates || operand(node, 0) == result(node), "a state of the result's type");
     for (int index = 0; const Value part : node.parts()) {
       const Coordinates& place = assemble.places[index++];

@@ -21,6 +21,7 @@ class Limits:
             "sequence_length": f"1..{self.prompt}",
             "encoder_sequence_length": f"1..{self.prompt}",
             "past_sequence_length": f"0..{self.length - 1}",
+            "total_sequence_length": f"1..{self.length}",
         }
         inputs = onnx.load(model, load_external_data=False).graph.input
         names = {axis.dim_param for value in inputs for axis in value.type.tensor_type.shape.dim}

@@ -88,6 +88,8 @@ KeySplit split_keys(const AttentionSkeleton& attention, int most_blocks) {
   while (split.heads > 1 && !share_keys(split.heads)) --split.heads;
   // As attention_single_row.cuh lays them out.
   split.storage = {split.most_blocks / 2, int64_t{split.most_blocks} * split.heads * (attention.columns + 4)};
+  const std::optional<KeyWindow>& window = attention.window;
+  split.keeps_to_window = window && (window->follows_data() || window->first.has(Op::kIndex));
   return split;
 }
 

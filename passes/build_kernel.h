@@ -17,8 +17,8 @@ struct BuiltKernel {
 
 struct Storage {
   struct Home {
-    Value owner;  // of the buffer
-    Expr offset;  // over the value's coordinates
+    Body store;  // over the value's coordinates: stores its argument, with the buffer's owner as the slot
+    std::vector<Value> operands;  // that it loads from
   };
 
   std::set<Value> stored;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "ir/placed_writes.h"
 #include "ir/sizes.h"
 #include "passes/gemv_chains.h"
 #include "passes/program_builder.h"
@@ -75,9 +76,12 @@ class StepBuilder {
 
   void house_parts(const Node& node) {
     const Value whole = node.results[0];
-    for (int index = 0; const Value part : node.parts()) {
+    for (size_t index = 0; const Value part : node.parts()) {
+      BodyBuilder b;
+      const auto [offset, guard] = destination(b, *node.as<Assemble>(), index++, graph_.shape(whole));
+      b.store(whole, offset, b.argument(graph_.type(part).element), guard);
       storage_.stored.insert(part);
-      storage_.homes[part] = {whole, linearise(node.as<Assemble>()->places[index++], graph_.shape(whole))};
+      storage_.homes[part] = {b.finish(), node.operands};
     }
     program_.mark_assembled(buffer_of(whole));
   }
@@ -181,8 +185,10 @@ class StepBuilder {
       } else {
         inner.bind(output, step.stacks.emplace_back(result));
         const Shape& shape = body.shape(output);
-        inner.storage_.homes[output] = {output,
-                                        loop.trip * element_count(shape) + linearise(coordinates_of(shape), shape)};
+        BodyBuilder b;
+        b.store(output, loop.trip * element_count(shape) + linearise(coordinates_of(shape), shape),
+                b.argument(body.type(output).element));
+        inner.storage_.homes[output] = {b.finish()};
       }
     }
     step.body = std::move(inner).run();

@@ -18,6 +18,13 @@ Value before_casts(const Graph& graph, Value value, std::set<ElementType>& types
   return before_casts(graph, graph.producer(value)->operands[0], types);
 }
 
+// The type that a cache can be stored in, if it passes through these.
+std::optional<ElementType> narrowest_of(std::set<ElementType> types) {
+  if (types.size() == 1) return *types.begin();
+  types.erase(ElementType::kF32);
+  return types.size() == 1 && is_16_bit_float(*types.begin()) ? std::optional(*types.begin()) : std::nullopt;
+}
+
 // The part of a Generate that has `shape` and starts at `start` along the axis.
 Local element_of_part(GenerateBuilder& b, const Graph& graph, Value value, int axis, Expr start) {
   Coordinates at = b.at;
@@ -31,7 +38,7 @@ Local element_of_part(GenerateBuilder& b, const Graph& graph, Value value, int a
 
 // Whether the node only moves, converts or scales the operand's elements.
 bool passes_on(const Node& node, Value operand) {
-  if (!node.as<Generate>()) return false;
+  if (!node.as<Generate>()) return node.as<Overwrite>() && node.operands[0] == operand;
   const Body& body = node.as<Generate>()->body;
   std::vector<bool> carries;
   for (const Instruction& each : body.instructions) {
@@ -65,7 +72,7 @@ bool is_only_multiplied(const Graph& graph, StatePair pair, ElementType type, co
   });
 }
 
-std::optional<Append> find_append(const Graph& graph, StatePair pair) {
+std::optional<Update> find_append(const Graph& graph, StatePair pair) {
   const Value past = graph.inputs[pair.input].value;
   std::set<ElementType> types;
   const Value joined = before_casts(graph, graph.outputs[pair.output].value, types);
@@ -86,13 +93,28 @@ std::optional<Append> find_append(const Graph& graph, StatePair pair) {
   if (old.size() != 1 || old[0].op != Op::kLoad || old[0].indices != at ||
       before_casts(graph, node.operands[old[0].slot], types) != past)
     return std::nullopt;
-  if (types.size() == 1) return Append{joined, axis, *types.begin()};
-  types.erase(ElementType::kF32);
-  if (types.size() == 1 && is_16_bit_float(*types.begin())) return Append{joined, axis, *types.begin()};
-  return std::nullopt;
+  const std::optional<ElementType> narrowest = narrowest_of(types);
+  return narrowest ? std::optional(Update{joined, axis, *narrowest}) : std::nullopt;
 }
 
-void CacheUpdater::append(StatePair pair, const TensorType& stored, const Append& append) {
+std::optional<Update> find_overwrite(const Graph& graph, StatePair pair) {
+  std::set<ElementType> types;
+  const Value joined = before_casts(graph, graph.outputs[pair.output].value, types);
+  const auto* overwrite = graph.defined_by<Overwrite>(joined);
+  if (!overwrite || before_casts(graph, graph.producer(joined)->operands[0], types) != graph.inputs[pair.input].value)
+    return std::nullopt;
+  const std::vector<std::vector<int>> users = graph.users();
+  for (const Node* user = graph.producer(joined); user; user = graph.producer(user->operands[0])) {
+    const Value old = user->operands[0];
+    if (users[old].size() > 1 || std::ranges::count(user->operands, old) > 1 ||
+        std::ranges::count(graph.outputs, old, &Port::value) > 0)
+      return std::nullopt;
+  }
+  const std::optional<ElementType> narrowest = narrowest_of(types);
+  return narrowest ? std::optional(Update{joined, overwrite->shift.axis, *narrowest}) : std::nullopt;
+}
+
+void CacheUpdater::append(StatePair pair, const TensorType& stored, const Update& append) {
   const Expr length = graph_.shape(graph_.inputs[pair.input].value)[append.axis];
   Shape shape = graph_.shape(append.joined);
   shape[append.axis] = shape[append.axis] - length;
@@ -102,6 +124,14 @@ void CacheUpdater::append(StatePair pair, const TensorType& stored, const Append
   Coordinates place = b.at;
   place[append.axis] = place[append.axis] + length;
   read_from(update(pair, stored, {part}, {place}), append.joined);
+}
+
+void CacheUpdater::overwrite(StatePair pair, const TensorType& stored, const Update& overwrite) {
+  const Node node = *graph_.producer(overwrite.joined);
+  const Value part = add_cast(graph_, node.operands[1], stored.element, node.origin);
+  read_from(
+      update(pair, stored, {node.operands[2], part}, {coordinates_of(graph_.shape(part))}, node.as<Overwrite>()->shift),
+      overwrite.joined);
 }
 
 void CacheUpdater::fill(StatePair pair, const TensorType& stored) {
@@ -120,11 +150,11 @@ Value CacheUpdater::adopt(size_t input, const TensorType& stored) {
   return cache;
 }
 
-Value CacheUpdater::update(StatePair pair, const TensorType& stored, std::vector<Value> parts,
-                           std::vector<Coordinates> places) {
-  parts.insert(parts.begin(), adopt(pair.input, stored));
+Value CacheUpdater::update(StatePair pair, const TensorType& stored, std::vector<Value> operands,
+                           std::vector<Coordinates> places, std::optional<Shift> shift) {
+  operands.insert(operands.begin(), adopt(pair.input, stored));
   return graph_.outputs[pair.output].value =
-             graph_.add(Assemble{std::move(places), true}, std::move(parts), stored, {});
+             graph_.add(Assemble{std::move(places), true, shift}, std::move(operands), stored, {});
 }
 
 // The users of `value` get the start of the cache instead.

@@ -10,13 +10,15 @@ namespace ingot {
 
 bool updates_cache(const Graph& graph);
 
-// An output that is an input and then more elements, perhaps converted on the way.
-struct Append {
-  Value joined;  // the concatenation
+// An output that is an input with new elements, perhaps converted on the way.
+struct Update {
+  Value joined;  // the concatenation, or the Overwrite
   int axis;
   ElementType narrowest;
 };
-std::optional<Append> find_append(const Graph& graph, StatePair pair);
+std::optional<Update> find_append(const Graph& graph, StatePair pair);
+// Only if nothing else reads what is overwritten.
+std::optional<Update> find_overwrite(const Graph& graph, StatePair pair);
 
 // Whether the input only reaches the output and, through views and scales, products that would round it to `type`.
 bool is_only_multiplied(const Graph& graph, StatePair pair, ElementType type, const Precisions& precisions);
@@ -26,7 +28,8 @@ class CacheUpdater {
  public:
   explicit CacheUpdater(Graph graph) : graph_(std::move(graph)) {}
 
-  void append(StatePair pair, const TensorType& stored, const Append& append);
+  void append(StatePair pair, const TensorType& stored, const Update& append);
+  void overwrite(StatePair pair, const TensorType& stored, const Update& overwrite);
   // For a graph that does not read the input.
   void fill(StatePair pair, const TensorType& stored);
   // Whatever the output was.
@@ -36,7 +39,8 @@ class CacheUpdater {
 
  private:
   Value adopt(size_t input, const TensorType& stored);
-  Value update(StatePair pair, const TensorType& stored, std::vector<Value> parts, std::vector<Coordinates> places);
+  Value update(StatePair pair, const TensorType& stored, std::vector<Value> operands, std::vector<Coordinates> places,
+               std::optional<Shift> shift = {});
   void read_from(Value cache, Value value);
 
   Graph graph_;

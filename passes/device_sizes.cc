@@ -51,11 +51,13 @@ Symbols symbols_for_host(const Program& program) {
 
 void move_sizes_to_device(Program& program, const Log& log) {
   Symbols lengths;
+  bool has_cache = false;  // one of a fixed size may still come with a mask that grows
   for (const Buffer& buffer : program.buffers) {
+    has_cache |= buffer.state && buffer.state->is_overwritten;
     if (buffer.kind == Buffer::Kind::kInput && buffer.state && buffer.state->growing_axis >= 0)
       add_symbols(buffer.declared.shape[buffer.state->growing_axis], lengths);
   }
-  if (lengths.empty()) return;
+  if (lengths.empty() && !has_cache) return;
   const Symbols for_host = symbols_for_host(program);
   bool calls_host = false;
   for_each_step(program.steps, [&](const Step& step) { calls_host |= std::holds_alternative<HostCall>(step); });

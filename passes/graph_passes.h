@@ -27,9 +27,12 @@ Graph fold_constants(const Graph& graph);
 
 Graph eliminate_common_subexpressions(const Graph& graph);
 
-// Marks the ports of the state, and moves them last. A cache that only grows is updated in place, and stored as a
-// product reads it.
+// Marks the ports of the state, and moves them last. A cache that is appended to or overwritten is updated in place,
+// and stored as a product reads it.
 Graph keep_state(const Graph& graph, const StateRequest& request, const Precisions& precisions, const Log& log = {});
+
+// Turns each Overwrite that updates no state in place into a Generate of its whole result.
+Graph expand_overwrites(const Graph& graph);
 
 // Cuts an output down to the last position on its last axis but one, and the product before it to the rows for that.
 Graph keep_last_position(Graph graph, const std::string& output);
@@ -56,6 +59,10 @@ Graph set_precision(const Graph& graph, const Precisions& precisions);
 
 // Where a tensor is needed only as a 16-bit operand and as a residual, the residual is that operand too.
 Graph round_residuals(const Graph& graph, const Precisions& precisions);
+
+// Where a size is read from the device only as the length of tables that a formula fills, computes what is looked up in
+// them instead, and leaves the size there.
+Graph inline_tables(const Graph& graph);
 
 // Where a graph updates a cache, gives its keys, values and queries each a product whose epilogue they can be.
 Graph project_into_place(const Graph& graph);

@@ -24,7 +24,7 @@ class StateKeeper {
     if (const auto* branch = graph_.defined_by<If>(first); branch && mentions_found_size(branch->condition)) {
       take_over_branch(graph_.values[first].node);
     } else {
-      append_in_place();
+      update_in_place();
     }
     order_ports();
     return remove_dead_nodes(graph_);
@@ -83,21 +83,35 @@ class StateKeeper {
     return stored;
   }
 
-  void append_in_place() {
-    std::vector<std::tuple<StatePair, TensorType, Append>> appends;
+  std::optional<Update> find_update(StatePair pair) {
+    std::optional<Update> update = find_append(graph_, pair);
+    if (!update) update = find_overwrite(graph_, pair);
+    if (!update) return std::nullopt;
+    const Shape& after = graph_.shape(update->joined);
+    const int growing = past(pair).state->growing_axis;
+    const bool fits = growing < 0 ? after == graph_.shape(past(pair).value)
+                                  : update->axis == growing && !mentions_found_size(after[growing]);
+    return fits ? update : std::nullopt;
+  }
+
+  void update_in_place() {
+    std::vector<std::tuple<StatePair, TensorType, Update>> updates;
     for (const StatePair pair : pairs_) {
-      const std::optional<Append> append = find_append(graph_, pair);
+      const std::optional<Update> update = find_update(pair);
       const std::optional<ElementType> element =
-          append ? stored_type(graph_, pair, append->narrowest, graph_.type(append->joined).element) : std::nullopt;
-      if (append && element && append->axis == past(pair).state->growing_axis &&
-          !mentions_found_size(graph_.shape(append->joined)[append->axis])) {
-        appends.emplace_back(pair, mark_in_place(pair, graph_.shape(append->joined), *element), *append);
-      } else {
-        log_.note("  {} is written whole in each run: it is no plain concatenation", describe(pair));
+          update ? stored_type(graph_, pair, update->narrowest, graph_.type(update->joined).element) : std::nullopt;
+      if (!update || !element) {
+        log_.note("  {} is written whole in each run: it is no plain concatenation or scatter, or more reads it",
+                  describe(pair));
+        continue;
       }
+      updates.emplace_back(pair, mark_in_place(pair, graph_.shape(update->joined), *element), *update);
+      past(pair).state->is_overwritten = present(pair).state->is_overwritten =
+          graph_.defined_by<Overwrite>(update->joined) != nullptr;
     }
-    CacheUpdater updater(std::move(graph_));
-    for (const auto& [pair, stored, append] : appends) updater.append(pair, stored, append);
+    CacheUpdater updater(graph_);
+    for (const auto& [pair, stored, update] : updates)
+      past(pair).state->is_overwritten ? updater.overwrite(pair, stored, update) : updater.append(pair, stored, update);
     graph_ = std::move(updater).finish();
   }
 
@@ -166,7 +180,7 @@ class StateKeeper {
     CacheUpdater next(*regions[later]);
     for (const StatePair pair : pairs_) {
       const StatePair inner = within(node, pair);
-      const std::optional<Append> append = find_append(*regions[later], inner);
+      const std::optional<Update> append = find_append(*regions[later], inner);
       const Shape after = append ? regions[later]->shape(append->joined) : graph_.shape(past(pair).value);
       Shape at_first = after;
       for (Expr& extent : at_first) extent = substitute(extent, substitution_for({length}, {0}));

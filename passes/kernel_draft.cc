@@ -74,17 +74,19 @@ Body KernelDraft::members(const Group& group) {
       }
       computed_[member] = value;
       covered_.insert(member);
-      if (storage_.stored.contains(member)) store(b, member, place, value);
+      if (storage_.stored.contains(member)) store(b, inliner, member, place, value);
     }
     return kNoLocal;
   });
 }
 
-void KernelDraft::store(BodyBuilder& builder, Value member, const Coordinates& place, Local element) const {
+void KernelDraft::store(BodyBuilder& builder, Inliner& inliner, Value member, const Coordinates& place,
+                        Local element) const {
   const auto found = storage_.homes.find(member);
   if (found == storage_.homes.end()) return builder.store(member, linearise(place, graph_.shape(member)), element);
-  const auto& [owner, offset] = found->second;
-  builder.store(owner, substitute(offset, substitution_for(coordinates_of(graph_.shape(member)), place)), element);
+  const auto& [body, operands] = found->second;
+  inliner.splice(body, operands,
+                 {.variables = substitution_for(coordinates_of(graph_.shape(member)), place), .argument = element});
 }
 
 RowOperand KernelDraft::rows_of(const Group& group, int index) {

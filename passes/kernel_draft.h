@@ -26,7 +26,7 @@ class KernelDraft {
   BuiltKernel finish(Problem problem, const Scheduling& scheduling, const Group& group, Expr flops) &&;
 
  private:
-  void store(BodyBuilder& builder, Value member, const Coordinates& place, Local element) const;
+  void store(BodyBuilder& builder, Inliner& inliner, Value member, const Coordinates& place, Local element) const;
   std::string name(const Node& anchor) const;
   void list_nodes();
 

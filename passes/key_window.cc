@@ -1,5 +1,5 @@
-// Each comparison of the row with the key is assumed false, then true, and the score is evaluated over intervals. So
-// it does not matter how the mask is spelt, or what else it holds.
+// Each comparison of the key with the row, or with data, is assumed false, then true, and the score is evaluated over
+// intervals. So it does not matter how the mask is spelt, or what else it holds.
 #include "passes/key_window.h"
 
 #include <algorithm>
@@ -35,11 +35,13 @@ Range truth(bool surely, bool possibly) { return {surely ? 1.0 : 0.0, possibly ?
 
 class RangeEvaluator {
  public:
+  // The condition is a part of an index, or an instruction.
   RangeEvaluator(const Atom* condition, bool holds) : condition_(condition), holds_(holds) {}
+  RangeEvaluator(const Instruction& comparison, bool holds) : comparison_(&comparison), holds_(holds) {}
 
   Range result(const Body& body) {
     for (const Instruction& instruction : body.instructions) {
-      const Range range = evaluate(body, instruction);
+      const Range range = &instruction == comparison_ ? truth(holds_, holds_) : evaluate(body, instruction);
       ranges_.push_back(fits(range, instruction.type) ? range : unknown(instruction.type));
     }
     return ranges_[body.result];
@@ -115,7 +117,8 @@ class RangeEvaluator {
     }
   }
 
-  const Atom* condition_;
+  const Atom* condition_ = nullptr;
+  const Instruction* comparison_ = nullptr;
   bool holds_;
   std::vector<Range> ranges_;
 };
@@ -133,28 +136,119 @@ std::set<Expr> comparisons_in(const Body& score) {
   return comparisons;
 }
 
+// For each instruction that is an integer `x + slope * key`, where x is the same for all keys, that slope.
+std::vector<std::optional<int64_t>> slopes_in(const Body& score, Expr key) {
+  const std::vector<bool> varying = score.varying_with(key);
+  std::vector<std::optional<int64_t>> slopes(score.size());
+  for (Local local = 0; local < score.size(); ++local) {
+    const Instruction& each = score[local];
+    if (each.type != ElementType::kI32 && each.type != ElementType::kI64) continue;
+    if (!varying[local]) {
+      slopes[local] = 0;
+    } else if (each.op == Op::kIndex) {
+      const auto [slope, rest] = split(each.indices[0], key.atom());
+      if (!depends_on(rest, key) && score.dependencies(local).empty() && slope * slope == 1)
+        slopes[local] = slope.constant();
+    } else if (each.op == Op::kAdd || each.op == Op::kSub) {
+      const std::optional<int64_t> a = slopes[each.arguments[0]];
+      const std::optional<int64_t> b = slopes[each.arguments[1]];
+      if (a && b && *a * *b == 0) slopes[local] = each.op == Op::kAdd ? *a + *b : *a - *b;
+    }
+  }
+  return slopes;
+}
+
+class WindowFinder {
+ public:
+  explicit WindowFinder(const AttentionSkeleton& attention)
+      : score_(attention.score),
+        keys_(attention.keys),
+        row_(Expr::index("row", attention.rows)),
+        key_(Expr::index("key", keys_)),
+        end_(keys_) {}
+
+  std::optional<KeyWindow> run() {
+    for (const bool holds : {false, true}) {
+      for (const Expr comparison : comparisons_in(score_)) narrow_by_position(comparison, holds);
+    }
+    edges_ = {b_.index(first_), b_.index(end_)};
+    const std::vector<std::optional<int64_t>> slopes = slopes_in(score_, key_);
+    for (const Instruction& each : score_.instructions) {
+      if ((each.op != Op::kLess && each.op != Op::kLessEqual) || keys_.bounds().high > kFarthest) continue;
+      const std::optional<int64_t> left = slopes[each.arguments[0]];
+      const std::optional<int64_t> right = slopes[each.arguments[1]];
+      if (!left || !right || (*left == 0) == (*right == 0)) continue;
+      for (const bool holds : {false, true}) narrow_by_data(each, holds, *left, *right);
+    }
+    if (edges_ == std::array{b_.index(0), b_.index(keys_)}) return std::nullopt;
+    return KeyWindow{b_.finish(edges_[0]), b_.finish(edges_[1]), hidden_score_};
+  }
+
+ private:
+  // Up to here, adding a key to an i32 does not wrap around.
+  static constexpr int64_t kFarthest = (1 << 30) - 1;
+
+  bool hides(RangeEvaluator assumption) {
+    const double score = assumption.result(score_).high;
+    if (score > kHighestMask) return false;
+    hidden_score_ = std::max(hidden_score_, score);
+    return true;
+  }
+
+  void narrow_by_position(Expr comparison, bool holds) {
+    // Where this is negative, the comparison is as assumed.
+    const Expr margin = holds ? -comparison.atom()->operands[0] - 1 : comparison.atom()->operands[0];
+    const Expr ahead = margin - row_ + key_;
+    const Expr behind = margin + row_ - key_;
+    if ((ahead.has_index() && behind.has_index()) || !hides({comparison.atom(), holds})) return;
+    if (!ahead.has_index()) end_ = min(end_, row_ + ahead + 1);
+    if (!behind.has_index()) first_ = max(first_, row_ - behind);
+  }
+
+  // One of the slopes is 0, and the other 1 or -1.
+  void narrow_by_data(const Instruction& comparison, bool holds, int64_t left_slope, int64_t right_slope) {
+    const std::array sides{at_first_key(comparison.arguments[0]), at_first_key(comparison.arguments[1])};
+    const auto is_data = [&](Local side) { return b_.finish(side).has(Op::kLoad); };
+    if (std::ranges::none_of(sides, is_data) || !hides({comparison, holds})) return;
+    const Local moving = sides[left_slope == 0];
+    const Local is_exact = b_.apply(Op::kEqual, moving, clamp(moving, -kFarthest, kFarthest));
+    // The comparison holds where lead + slope * key is positive.
+    const int64_t slope = right_slope - left_slope;
+    const Local distance = b_.apply(Op::kSub, clamp(sides[1], -4 * kFarthest, 4 * kFarthest),
+                                    clamp(sides[0], -4 * kFarthest, 4 * kFarthest));
+    const Local lead = b_.apply(Op::kAdd, distance, b_.index(comparison.op == Op::kLessEqual));
+    const Local turn = clamp(slope < 0 ? lead : b_.apply(Op::kSub, b_.index(1), lead), 0, keys_);
+    const bool hides_later = holds == (slope > 0);
+    Local& edge = edges_[hides_later];
+    edge = b_.select(is_exact, b_.apply(hides_later ? Op::kMin : Op::kMax, edge, turn), edge);
+  }
+
+  Local at_first_key(Local local) {
+    Body part = score_;
+    part.result = local;
+    return b_.cast(b_.splice(part, {.variables = substitution_for({key_}, {0})}), ElementType::kI64);
+  }
+
+  Local clamp(Local value, Expr low, Expr high) {
+    const Local raised = b_.apply(Op::kMax, value, b_.index(low));
+    return b_.apply(Op::kMin, raised, b_.index(high));
+  }
+
+  const Body& score_;
+  Expr keys_;
+  Expr row_;
+  Expr key_;
+  Expr first_;
+  Expr end_;
+  BodyBuilder b_;
+  std::array<Local, 2> edges_{};  // first_ and end_, as data narrows them further
+  double hidden_score_ = -HUGE_VAL;
+};
+
 }  // namespace
 
 std::optional<KeyWindow> find_key_window(const AttentionSkeleton& attention) {
-  const Expr row = Expr::index("row", attention.rows);
-  const Expr key = Expr::index("key", attention.keys);
-  const KeyWindow whole{0, attention.keys, -HUGE_VAL};
-  KeyWindow window = whole;
-  for (const Expr comparison : comparisons_in(attention.score)) {
-    for (const bool holds : {false, true}) {
-      // Where this is negative, the comparison is as assumed.
-      const Expr margin = holds ? -comparison.atom()->operands[0] - 1 : comparison.atom()->operands[0];
-      const Expr ahead = margin - row + key;
-      const Expr behind = margin + row - key;
-      if (ahead.has_index() && behind.has_index()) continue;
-      const double score = RangeEvaluator(comparison.atom(), holds).result(attention.score).high;
-      if (score > kHighestMask) continue;
-      window.hidden_score = std::max(window.hidden_score, score);
-      if (!ahead.has_index()) window.end = min(window.end, row + ahead + 1);
-      if (!behind.has_index()) window.first = max(window.first, row - behind);
-    }
-  }
-  return window == whole ? std::nullopt : std::optional(window);
+  return largest_value(attention.keys) > 1 ? WindowFinder(attention).run() : std::nullopt;
 }
 
 }  // namespace ingot

@@ -1,4 +1,4 @@
-// Finds the keys that an attention's mask hides by their position alone, as causal and sliding-window masks do.
+// Finds the keys that an attention's mask hides by their position: a causal or sliding mask, or a sequence's length.
 #pragma once
 
 #include <optional>

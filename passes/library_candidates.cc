@@ -18,7 +18,7 @@ std::optional<LibraryEpilogue> fused_epilogue(const Problem& problem) {
       (Expr::index("batch", gemm.batches) * gemm.rows + Expr::index("row", gemm.rows)) * gemm.columns + problem.column;
   const auto store = std::ranges::find(body.instructions, Op::kStore, &Instruction::op);
   if (gemm.ways != 1 || std::ranges::count(body.instructions, Op::kStore, &Instruction::op) != 1 ||
-      store->indices[0] != dense)
+      store->indices[0] != dense || store->guard != kNoLocal)
     return std::nullopt;
 
   LibraryEpilogue epilogue{store->slot};

@@ -22,6 +22,7 @@ std::span<const std::string_view> pass_names() {
                                                                   "cse",
                                                                   "keep_state",
                                                                   "keep_last_position",
+                                                                  "expand_overwrites",
                                                                   "recognise_attention",
                                                                   "recognise_norms",
                                                                   "narrow_quantised",
@@ -29,6 +30,7 @@ std::span<const std::string_view> pass_names() {
                                                                   "choose_layouts",
                                                                   "set_precision",
                                                                   "round_residuals",
+                                                                  "inline_tables",
                                                                   "project_into_place",
                                                                   "merge_products",
                                                                   "pack_operands",
@@ -78,6 +80,7 @@ Program run_pipeline(Graph graph, const PipelineOptions& options, const Log& log
   finished("keep_state", graph);
   if (!options.last_position.empty()) graph = keep_last_position(std::move(graph), options.last_position);
   finished("keep_last_position", graph);
+  run("expand_overwrites", 0, expand_overwrites);
   // Attention looks for a softmax's division, which recognise_norms removes.
   run("recognise_attention", 3,
       [&](const Graph& g) { return recognise_attention(g, log, largest_head(options.target)); });
@@ -95,6 +98,9 @@ Program run_pipeline(Graph graph, const PipelineOptions& options, const Log& log
   run("set_precision", 0, [&](const Graph& g) { return set_precision(g, precisions); });
   // At every level, since it rounds: results must not depend on --opt. It needs the casts where set_precision put them.
   run("round_residuals", 0, [&](const Graph& g) { return round_residuals(g, precisions); });
+  // After set_precision, which makes a formula of a product of depth 1. Other models lose little by one wait.
+  if (!options.state.empty() && options.level >= 2) graph = inline_tables(graph);
+  finished("inline_tables", graph);
   // After set_precision, so that both take the casts of Q, K and V along.
   run("project_into_place", 2, project_into_place);
   run("merge_products", 2, [&](const Graph& g) { return merge_products(g, log); });

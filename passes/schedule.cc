@@ -136,11 +136,14 @@ void schedule(GemvSkeleton& skeleton, const Architecture& chip) {
 
 void schedule(AttentionSkeleton& skeleton, Expr column, ElementType operands, const Scheduling& scheduling) {
   choose_tiles(skeleton, operands, scheduling.target, scheduling.variants);
+  skeleton.window = find_key_window(skeleton);
+  // Keys beyond a length that is data may be stale, so they are left out even where that saves nothing.
+  if (skeleton.window && !skeleton.window->follows_data() && largest_value(skeleton.keys) <= skeleton.tile.keys)
+    skeleton.window.reset();
   if (skeleton.rows == 1 ||
       (scheduling.is_decoder && skeleton.rows.bounds().low <= 1 && skeleton.keys != skeleton.rows))
     skeleton.single_row = split_keys(skeleton, 2 * scheduling.target.newest().multiprocessors);
   skeleton.epilogue = vectorise(skeleton.epilogue.body, column, skeleton.columns, skeleton.columns);
-  if (largest_value(skeleton.keys) > skeleton.tile.keys) skeleton.window = find_key_window(skeleton);
   require_countable(
       {skeleton.rows, skeleton.keys, skeleton.batches * ceil_divide(skeleton.rows, 16 * skeleton.tile.warps)});
 }

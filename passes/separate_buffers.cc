@@ -1,4 +1,5 @@
 // The copies are pinned, and usually join the kernel of what they copy, which then need not be stored itself.
+#include <ranges>
 #include <set>
 
 #include "ir/generate.h"
@@ -11,6 +12,15 @@ namespace {
 Value add_pinned_copy(Graph& graph, Value value) {
   GenerateBuilder copy(graph, graph.shape(value));
   return copy.emit(copy.read(value, copy.at), {}, true);
+}
+
+// The store of a shifted part needs its start. By reading that, the copy only joins a kernel that has it at hand.
+Value add_part_copy(Graph& graph, const Node& node, size_t index) {
+  const Value part = node.parts()[index];
+  if (!node.as<Assemble>()->shift) return add_pinned_copy(graph, part);
+  GenerateBuilder copy(graph, graph.shape(part));
+  const Local start = copy.read(node.operands[1], {node.as<Assemble>()->places[index][0]});
+  return copy.emit(copy.read(part, copy.at, copy.apply(Op::kLessEqual, copy.index(0), start)), {}, true);
 }
 
 // A carried tensor ends up in either of two buffers.
@@ -40,12 +50,15 @@ Graph separate(const Graph& original, std::optional<size_t> carried = std::nullo
       for (Region& region : branch->regions) replace(region, std::nullopt);
     }
     for (Value& operand : std::span(node.operands).first(overwritten)) operand = add_pinned_copy(out, operand);
-    for (Value& part : std::span(node.operands).last(node.parts().size())) part = add_pinned_copy(out, part);
+    for (size_t index = 0; Value& part : std::span(node.operands).last(node.parts().size()))
+      part = add_part_copy(out, node, index++);
     return add_copy(out, node, node.operands, types);
   };
   Graph graph = rewrite_all_nodes(original, copy_overwritten);
   std::set<Value> taken;
-  for (size_t index = 0; Port& output : graph.outputs) {
+  const auto is_in_place = [](const Port& output) { return output.state && output.state->is_in_place; };
+  for (const Port& output : graph.outputs | std::views::filter(is_in_place)) taken.insert(output.value);
+  for (size_t index = 0; Port& output : graph.outputs | std::views::filter(std::not_fn(is_in_place))) {
     const bool needs_copy = carried && (index >= *carried || may_overflow(graph, index));
     ++index;
     if (needs_copy || !can_be_written_anywhere(graph, output.value) || !taken.insert(output.value).second)

@@ -5,6 +5,7 @@
 #include <ranges>
 #include <set>
 
+#include "ir/sizes.h"
 #include "passes/named_port.h"
 
 namespace ingot {
@@ -26,6 +27,7 @@ class Updates {
       inputs.insert(std::ranges::find(graph_.inputs, value, &Port::value) - graph_.inputs.begin());
     if (!node || depth > kMostNodesBetween) return;
     if (node->as<Generate>()) follow(*node, node->as<Generate>()->body.result, is_changed, depth);
+    if (node->as<Overwrite>()) follow(node->operands[0], true, depth + 1);
     if (!node->as<If>()) return;
     for (const Region& region : node->regions()) {
       for (const size_t input : Updates(*region, region->outputs[value - node->results[0]].value).inputs)
@@ -91,6 +93,12 @@ std::optional<size_t> input_for_constant_cache(const Graph& graph, const Port& o
 }
 
 }  // namespace
+
+bool waits_for_cache_length(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    return node.as<Overwrite>() && std::ranges::any_of(graph.shape(node.results[0]), mentions_found_size);
+  });
+}
 
 std::vector<StatePair> find_state_pairs(const Graph& graph, const StateRequest& request) {
   std::vector<StatePair> pairs;

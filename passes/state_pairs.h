@@ -22,6 +22,9 @@ struct StatePair {
   size_t output;
 };
 
+// Whether data decides how long an overwritten tensor becomes. If that is a state, the importer should be told.
+bool waits_for_cache_length(const Graph& graph);
+
 // In the order of the inputs. Refuses if there is none.
 std::vector<StatePair> find_state_pairs(const Graph& graph, const StateRequest& request);
 

@@ -35,7 +35,7 @@ std::optional<BoxedResult> boxed_result_of(const GemmSkeleton& gemm, Expr column
       std::ranges::count(body.instructions, Op::kStore, &Instruction::op) != 1)
     return std::nullopt;
   const Instruction store = body.instructions.back();
-  if (store.op != Op::kStore || bit_width(store.type) != kBits) return std::nullopt;
+  if (store.op != Op::kStore || store.guard != kNoLocal || bit_width(store.type) != kBits) return std::nullopt;
   body.instructions.pop_back();
   body.result = store.arguments[0];
   const auto loads_matrix = [&](const Instruction& each) {

@@ -54,6 +54,11 @@ Imported import_graph(const Model& model, const ImportOptions& import, const Opt
   bounded.bounds = options.bounds;
   bounded.believes_names = !options.state.empty();  // only the names tell the size of a state that is still empty
   Imported imported = import_model(model, bounded, log);
+  if (!options.state.empty() && waits_for_cache_length(imported.graph)) {
+    for (const StatePair pair : find_state_pairs(imported.graph, options.state))
+      bounded.states.insert(imported.graph.inputs[pair.input].name);
+    imported = import_model(model, bounded);
+  }
   if (import.outputs.empty()) check_kept_nodes(imported.graph, options.kept_in_fp32);
   return imported;
 }

@@ -1,4 +1,5 @@
 // ONNX Runtime's GroupQueryAttention, in which each sequence has its own length, and its RotaryEmbedding.
+#include <algorithm>
 #include <cmath>
 
 #include "frontend/foreign_schemas.h"
@@ -136,8 +137,6 @@ class GroupQueryAttention {
     }
   }
 
-  // The present cache is as long as the past one or as the total, whichever is more: so it may be a buffer of a fixed
-  // length, or grow.
   void measure_sequences() {
     if (node_.has_input(kPastKeys) != node_.has_input(kPastValues)) refuse("past_key and past_value go together");
     if (node_.has_input(kPastKeys) && node_.input(kPastKeys).rank() != 4) refuse("past_key must have 4 axes");
@@ -146,49 +145,53 @@ class GroupQueryAttention {
     node_.require_equal(element_count(node_.input(kLastIndices).shape), batch(),
                         "the count of seqlens_k and the batch");
     const Operand total = node_.cast(node_.reshape(node_.input(kTotal), {}), kI64);
-    const std::optional<Shape> known = node_.known_sizes(total);
-    total_ =
-        known ? known->front()
-              : node_.sizes(total, {0, largest_value(past_ + tokens())}, "total_sequence_length must fit the cache")[0];
-    length_ = max(past_, total_);
-    node_.require(less_equal(tokens(), total_), "total_sequence_length must count the new tokens");
+    find_length(total);
 
     const Operand last = node_.cast(node_.reshape(node_.input(kLastIndices), {batch()}), kI64);
     ends_ = node_.map({last}, [&](BodyBuilder& b, TensorBuilder::Locals in) { return (Number{b, in[0]} + 1).local; });
     starts_ = node_.map({ends_, total}, [&](BodyBuilder& b, TensorBuilder::Locals in) {
-      const Number end{b, in[0]};
-      const Number all{b, in[1]};
-      const Number fresh{b, b.index(tokens())};
-      const Number later = end - fresh;
-      const Number start = (all == fresh).choose(end.constant(0), later);
-      const Number has_tokens = end.constant(0) < end;
-      const Number valid = has_tokens.apply(Op::kAnd, end.apply(Op::kLessEqual, all));
-      return b.index(check_from_start(valid.choose(start, end.constant(-1)), past_ + 1));
+      const Number fresh = whole(b, tokens());
+      const Number later = Number{b, in[0]} - fresh;
+      return (Number{b, in[1]} == fresh).choose(whole(b, 0), later).local;
+    });
+    checked_starts_ = node_.map({starts_, ends_, total}, [&](BodyBuilder& b, TensorBuilder::Locals in) {
+      const Number end{b, in[1]};
+      const Number all{b, in[2]};
+      const Number is_valid = (end > 0) & (end <= all) & (all <= whole(b, total_));
+      return checked_start(is_valid.choose({b, in[0]}, whole(b, -1)), past_).local;
     });
   }
 
-  // What lies beyond a sequence is zero, whatever the past cache held there.
-  Operand updated_cache(Input past, const Operand& fresh) {
-    const Shape shape = {batch(), fresh.shape[1], length_, fresh.shape[3]};
-    if (node_.has_input(past)) {
-      const Operand& cache = node_.input(past);
-      if (cache.rank() != 4) refuse("past_value must have 4 axes");
-      for (const int axis : {0, 1, 2, 3}) {
-        node_.require_equal(cache.shape[axis], axis == 2 ? past_ : shape[axis], "the cache's axes and the input's");
-      }
+  // The present cache is as long as the past one or as the total, whichever is more: so it may be a buffer of a fixed
+  // length, or grow. A state does not wait for a total that is data, but makes room for the largest that is valid.
+  void find_length(const Operand& total) {
+    if (const std::optional<Shape> known = node_.known_sizes(total)) {
+      total_ = known->front();
+    } else if (is_state(kPastKeys) && is_state(kPastValues)) {
+      total_ = past_.bounds().low == 0 ? past_ + tokens() : past_;
+    } else {
+      total_ = node_.sizes(total, {0, largest_value(past_ + tokens())}, "total_sequence_length must fit the cache")[0];
     }
-    return node_.generate(shape, fresh.type, [&](GenerateBuilder& b) {
-      const Number place{b, b.index(b.at[2])};
-      const Number offset = place - Number{b, b.read(starts_.value, {b.at[0]})};
-      const Number is_old = offset < 0;
-      const Number is_new = is_old.apply(Op::kNot).apply(Op::kAnd, offset < Number{b, b.index(tokens())});
-      const Expr token = b.check(offset.local, tokens(), is_new.local);
-      const Number element{b, b.read(fresh.value, {b.at[0], b.at[1], token, b.at[3]}, is_new.local)};
-      const Number written = is_new.choose(element, element.constant(0));
-      if (!node_.has_input(past)) return written.local;
-      const Local is_stored = b.apply(Op::kAnd, is_old.local, b.condition(less(b.at[2], past_)));
-      return b.select(is_stored, b.read(node_.input(past).value, b.at, is_stored), written.local);
-    });
+    length_ = max(past_, total_);
+    node_.require(less_equal(tokens(), total_), "total_sequence_length must count the new tokens");
+  }
+
+  bool is_state(Input past) const {
+    if (!node_.has_input(past)) return false;
+    const Graph& graph = node_.graph;
+    Value value = node_.input(past).value;
+    while (graph.is_cast(value)) value = graph.producer(value)->operands[0];
+    const auto port = std::ranges::find(graph.inputs, value, &Port::value);
+    return port != graph.inputs.end() && node_.state().options.states.contains(port->name);
+  }
+
+  Operand updated_cache(Input past, const Operand& fresh) {
+    const Shape shape = {batch(), fresh.shape[1], past_, fresh.shape[3]};
+    const Operand cache = node_.has_input(past) ? node_.input(past) : node_.filled(0, fresh.type, shape);
+    if (cache.rank() != 4) refuse("past_value must have 4 axes");
+    for (const int axis : {0, 1, 2, 3})
+      node_.require_equal(cache.shape[axis], shape[axis], "the cache's axes and the input's");
+    return node_.overwrite({.shift = {2}, .ends_sequences = true}, cache, fresh, checked_starts_, length_);
   }
 
   // A sink takes a share of the softmax and adds nothing, just as one more token with a value of zero does.
@@ -234,11 +237,12 @@ class GroupQueryAttention {
   Operand queries_;
   Operand keys_;
   Operand values_;
-  Expr total_;
+  Expr total_;      // total_sequence_length, or more
   Expr past_;       // the length of the past cache
   Expr length_;     // and of the present one
   Operand starts_;  // for each sequence, the place of its first new token
   Operand ends_;
+  Operand checked_starts_;  // which only the writes take, since a check in a mask is made for every score
 };
 
 }  // namespace

@@ -54,6 +54,11 @@ Number ensure(Number condition, Number value) {
   return Number{b, b.condition(equal(passed, 1))}.choose(value, value.constant(0));
 }
 
+Number checked_start(Number start, Expr last) {
+  const Number fits = (start >= 0) & (start <= start.size(last));
+  return ensure(fits, start + 1) - 1;
+}
+
 Number partition_point(BodyBuilder& b, Expr extent, const std::function<Number(Expr, Local)>& is_before) {
   Number count = whole(b, 0);
   for (uint64_t step = std::bit_floor<uint64_t>(std::max<int64_t>(largest_value(extent), 0)); step > 0; step /= 2) {

@@ -15,6 +15,8 @@ inline Number whole(BodyBuilder& b, Expr value) { return {b, b.index(value)}; }
 Expr check_from_start(Number position, Expr extent);
 // `value`, in a run that fails unless the condition holds.
 Number ensure(Number condition, Number value);
+// A Shift's start, in a run that fails and writes nothing there unless it is from 0 to `last`.
+Number checked_start(Number start, Expr last);
 
 // How many of the positions below `extent` satisfy `is_before`, which must hold for a leading run of them. It takes
 // log2(extent) probes; `is_before` may load only where its guard is true.

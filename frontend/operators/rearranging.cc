@@ -120,20 +120,14 @@ Outputs tensor_scatter(OnnxNode& node) {
   if (node.has_input(2)) require_one_each(node, node.input(2), cache.shape[0], "write_indices");
   if (capacity == 0 || length == 0) return {cache};
 
-  return {node.generate(cache.shape, cache.type, [&](GenerateBuilder& b) {
-    const Number start = node.has_input(2) ? read(b, node.input(2), {b.at[0]}) : whole(b, 0);
-    Coordinates source = b.at;
-    if (mode == "circular") {
-      // A negative remainder counts from the end, as it should.
-      const Expr first = b.check(start.apply(Op::kRem, whole(b, capacity)).local, capacity);
-      source[axis] = b.at[axis] - first + less(b.at[axis], first) * capacity;
-    } else {
-      source[axis] = b.at[axis] - check_from_start(start, max(capacity - length, 0) + 1);
-    }
-    const Number written =
-        Number{b, b.condition(less_equal(0, source[axis]))} & Number{b, b.condition(less(source[axis], length))};
-    return written.choose(read(b, update, source, written.local), read(b, cache, b.at)).local;
-  })};
+  const bool wraps = mode == "circular";
+  const Operand starts = node.generate({cache.shape[0]}, ElementType::kI64, [&](GenerateBuilder& b) {
+    const Number start = node.has_input(2) ? read(b, node.input(2), b.at) : whole(b, 0);
+    if (!wraps) return checked_start(start, capacity - length).local;
+    const Number rest = start.apply(Op::kRem, whole(b, capacity));
+    return (rest < 0).choose(rest + whole(b, capacity), rest).local;
+  });
+  return {node.overwrite({{axis, wraps}}, cache, update, starts, capacity)};
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "runtime_stub/device/attention_products.cuh"
 #include "runtime_stub/device/epilogue.cuh"
 #include "runtime_stub/device/exponential.cuh"
+#include "runtime_stub/device/key_window.cuh"
 #include "runtime_stub/device/launch.cuh"
 
 namespace ingot {
@@ -17,8 +18,7 @@ struct AttentionTile {
 };
 
 // A Problem has Element, kDepth, kColumns, kZeroUndefinedRows, kWidth, rows(), keys(), columns(), q_row(batch, row),
-// k_row and v_row, score(batch, row, key, product) and prepare(batch, row, item).
-// With kHasWindow, no score outside a row's first_key(row) and key_end(row) is above hidden_score().
+// k_row and v_row, score(batch, row, key, product) and prepare(batch, row, item), and what key_window.cuh needs.
 // Products lays out the tiles and multiplies them: see attention_products.cuh.
 template <class Problem, class Tile, class Products>
 class Attention {
@@ -62,17 +62,17 @@ class Attention {
     const int first_row = static_cast<int>(tiles - 1 - blockIdx.x % tiles) * kRows;
     const int warp_row = static_cast<int>(threadIdx.x / kWarpSize) * 16;
     const int keys = problem.keys();
-    Tour tour(problem, first_row);
+    wait_for_earlier_kernels();
+    Tour tour(problem, batch, first_row);
     Shared& shared = Products::template shared_memory<Shared>();
     const auto fill = [&](int stop) {
       const int first_key = tour.first_key(stop);
-      shared.keys[stop & 1].template fill<kThreads>(first_key, keys,
+      shared.keys[stop & 1].template fill<kThreads>(first_key, tour.read_keys,
                                                     [&](int key) { return problem.k_row(batch, key); });
-      shared.values[stop & 1].template fill<kThreads>(first_key, keys,
+      shared.values[stop & 1].template fill<kThreads>(first_key, tour.read_keys,
                                                       [&](int key) { return problem.v_row(batch, key); });
       commit_copies();
     };
-    wait_for_earlier_kernels();
     if (keys > 0) {
       shared.queries.template fill<kThreads>(first_row, problem.rows(),
                                              [&](int row) { return problem.q_row(batch, row); });
@@ -93,9 +93,12 @@ class Attention {
       apply_score(problem, scores, batch, first_row + warp_row, tour.first_key(stop));
       exponentiate(scores, softmax, output);
       Products::accumulate(output, scores, shared.values[stop & 1]);
-      if (stop + 1 == tour.stops && tour.stops < tour.tiles && hidden_keys_matter(softmax)) {
-        tour.stops = tour.tiles;
-        fill(stop + 1);
+      if constexpr (Problem::kHasWindow) {
+        if (stop + 1 == tour.stops && tour.stops < tour.tiles &&
+            hidden_keys_matter<Problem>(fminf(softmax.largest[0], softmax.largest[1]))) {
+          tour.stops = tour.tiles;
+          fill(stop + 1);
+        }
       }
     }
 
@@ -115,15 +118,16 @@ class Attention {
     int tiles;
     int first = 0;
     int stops;
+    int read_keys;  // later ones are taken for zeros, since a cache may hold anything beyond its sequence
 
-    INGOT_DEVICE Tour(const Problem& problem, int first_row) : tiles(tiles_for(problem.keys())), stops(tiles) {
+    INGOT_DEVICE Tour(const Problem& problem, int batch, int first_row)
+        : tiles(tiles_for(problem.keys())), stops(tiles), read_keys(problem.keys()) {
       if constexpr (Problem::kHasWindow) {
-        using Index = typename Problem::Index;
-        const Index last_row = least<Index>(first_row + kRows, problem.rows()) - 1;
-        const Index first_key = greatest<Index>(least<Index>(problem.first_key(first_row), problem.keys() - 1), 0);
-        const Index end = least<Index>(greatest<Index>(problem.key_end(last_row), first_key + 1), problem.keys());
-        first = static_cast<int>(first_key) / kKeys;
-        stops = tiles_for(static_cast<int>(end)) - first;
+        const KeyRange range =
+            keys_in_sight(problem, batch, first_row, least<int>(kRows, problem.rows() - first_row), 0, 1);
+        first = range.first / kKeys;
+        stops = tiles_for(range.end) - first;
+        if (Problem::kWindowFollowsData && Problem::kHiddenScore == -INFINITY) read_keys = range.end;
       }
     }
 
@@ -133,17 +137,6 @@ class Attention {
       return (Problem::kHasWindow && tile >= tiles ? tile - tiles : tile) * kKeys;
     }
   };
-
-  // A hidden key's weight is exactly 0 beside any usual score, but a row that has met only masked keys averages all.
-  static INGOT_DEVICE bool hidden_keys_matter(const Softmax& softmax) {
-    if constexpr (Problem::kHasWindow) {
-      constexpr float kUnderflow = 128;
-      if (Problem::hidden_score() == -INFINITY) return false;
-      return __syncthreads_or(fminf(softmax.largest[0], softmax.largest[1]) <= Problem::hidden_score() + kUnderflow);
-    } else {
-      return false;
-    }
-  }
 
   // The problem is only asked about rows and keys that exist.
   static INGOT_DEVICE void apply_score(const Problem& problem, Scores& scores, int batch, int first_row,

@@ -4,6 +4,7 @@
 
 #include "runtime_stub/device/async_copy.cuh"
 #include "runtime_stub/device/exponential.cuh"
+#include "runtime_stub/device/key_window.cuh"
 #include "runtime_stub/device/launch.cuh"
 #include "runtime_stub/device/shuffle.cuh"
 #include "runtime_stub/device/tickets.cuh"
@@ -12,7 +13,7 @@
 namespace ingot {
 
 // A Problem is an Attention's, with batches(), partial_sums() and tickets.
-template <class Problem, int kHeads, int kMostBlocks>
+template <class Problem, int kHeads, int kMostBlocks, bool kKeepsToWindow>
 class SingleRowAttention {
   using Element = typename Problem::Element;
   static constexpr int kShare = 8;  // of a row, for each lane
@@ -46,26 +47,46 @@ class SingleRowAttention {
     const auto splits = static_cast<int>(gridDim.x / (problem.batches() / kHeads));
     const auto group = static_cast<int>(blockIdx.x / splits);
     const auto split = static_cast<int>(blockIdx.x % splits);
-    const int keys = problem.keys();
-    const int share = greatest((keys + splits - 1) / splits, kLeastKeys);
-    const int working = greatest((keys + share - 1) / share, 1);
+    const int batch = group * kHeads;
+    KeyRange range{0, static_cast<int>(problem.keys())};
+    if constexpr (kKeepsToWindow) range = keys_in_sight(problem, batch, 0, kHeads, 1, 0);
+    const int share = greatest((range.end - range.first + splits - 1) / splits, kLeastKeys);
+    const int working = greatest((range.end - range.first + share - 1) / share, 1);
     if (split >= working) return;
 
     Parts* const teams = reinterpret_cast<Parts*>(dynamic_shared_memory());
-    attend(problem, group * kHeads, split * share, least(split * share + share, keys), teams[threadIdx.x / kLanes]);
+    const int first = range.first + split * share;
+    attend(problem, batch, first, least(first + share, range.end), teams[threadIdx.x / kLanes]);
     __syncthreads();
-    if (working == 1) return finish(problem, group * kHeads, teams, kTeams);
-
-    Parts* const blocks = reinterpret_cast<Parts*>(problem.partial_sums()) + group * splits;
-    for_each_joined<4>(teams, kTeams,
-                       [&](int head, int item, const Vector<float, 4>& sums, float largest, float total) {
-                         store(blocks[split][head].sums[item].lanes, sums);
-                         if (item == 0) blocks[split][head].largest = largest, blocks[split][head].total = total;
-                       });
-    if (is_last_to_arrive(&problem.tickets[group], working)) finish(problem, group * kHeads, blocks, working);
+    if (working == 1) {
+      if (!needs_all_keys(teams, kTeams)) return finish(problem, batch, teams, kTeams);
+    } else {
+      Parts* const blocks = reinterpret_cast<Parts*>(problem.partial_sums()) + group * splits;
+      for_each_joined<4>(teams, kTeams,
+                         [&](int head, int item, const Vector<float, 4>& sums, float largest, float total) {
+                           store(blocks[split][head].sums[item].lanes, sums);
+                           if (item == 0) blocks[split][head].largest = largest, blocks[split][head].total = total;
+                         });
+      if (!is_last_to_arrive(&problem.tickets[group], working)) return;
+      if (!needs_all_keys(blocks, working)) return finish(problem, batch, blocks, working);
+    }
+    attend(problem, batch, 0, problem.keys(), teams[threadIdx.x / kLanes]);
+    __syncthreads();
+    finish(problem, batch, teams, kTeams);
   }
 
  private:
+  // That takes a query whose every key is masked, so it is left to one block.
+  static INGOT_DEVICE bool needs_all_keys(const Parts* parts, int count) {
+    if constexpr (kKeepsToWindow) {
+      float largest = -INFINITY;
+      for (int part = 0; part < count; ++part) largest = fmaxf(largest, parts[part][threadIdx.x % kHeads].largest);
+      return hidden_keys_matter<Problem>(largest);
+    } else {
+      return false;
+    }
+  }
+
   static INGOT_DEVICE Vector<float, kShare> widened(const Vector<Element, kShare>& elements) {
     Vector<float, kShare> floats;
 #pragma unroll

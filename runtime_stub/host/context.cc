@@ -101,7 +101,7 @@ void Context::run(Span<ingot_tensor> inputs, Span<ingot_buffer> outputs, cudaStr
   if (capturing != cudaStreamCaptureStatusNone && program_.states.size() > 0) {
     fail(INGOT_INVALID_ARGUMENT, "the stream is being captured, but a model with a state keeps count of its runs");
   }
-  state_.begin(stream);
+  if (program_.states.size() > 0) state_.begin(shapes_.input(inputs.size()), stream);
   if (capturing == cudaStreamCaptureStatusNone && program_.is_capturable) {
     const CachedGraph& cached = bound_graph();
     if (program_.announce_sizes)

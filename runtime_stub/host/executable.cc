@@ -114,7 +114,7 @@ bool has_empty_state(const Program& program, const GivenInputs& given) {
   for (size_t index = 0; index < program.states.size(); ++index) {
     const int axis = program.states[index].growing_axis;
     const std::vector<int64_t>& shape = given.ports[program.callers_inputs().size() + index].tensor.shape;
-    if (program.states[index].is_in_place && axis < 0) continue;
+    if (program.states[index].is_in_place && !program.states[index].is_overwritten && axis < 0) continue;
     if (axis < 0 || shape.size() != program.pasts()[index].rank || shape[axis] > 0) return false;
   }
   return true;

@@ -37,7 +37,8 @@ struct StateForm {
   int growing_axis;  // which starts empty; with -1, the tensor starts as zeros
   // Both are one buffer, in which the growing axis has the output's largest extent. Otherwise two buffers take turns.
   bool is_in_place;
-  int32_t model_type;  // the ports have the type that it is stored in
+  bool is_overwritten;  // in place, wherever a run's data says. What no run has written is zero
+  int32_t model_type;   // the ports have the type that it is stored in
 };
 
 struct Weight {

@@ -33,13 +33,14 @@ void State::reset() {
   for (Held& held : held_) held.has_value = false;
 }
 
-// Only of one that is in place is it known that its start is what earlier runs left. If that does not grow, only the
-// first run writes it.
+// Only of one that is in place is it known that its start is what earlier runs left. If that neither grows nor is
+// overwritten, only the first run writes it.
 bool State::can_truncate() const {
   for (size_t index = 0; index < held_.size(); ++index) {
     const StateForm& form = program_.states[index];
     const Held& held = held_[index];
-    if (!form.is_in_place || (form.growing_axis >= 0 && held.has_value && held.shape[form.growing_axis] != length()))
+    const int axis = form.growing_axis;
+    if (!form.is_in_place || (axis < 0 ? form.is_overwritten : held.has_value && held.shape[axis] != length()))
       return false;
   }
   return true;
@@ -49,7 +50,7 @@ void State::truncate(int64_t shorter) {
   if (shorter == 0) return reset();
   if (!can_truncate()) {
     fail(INGOT_INVALID_ARGUMENT,
-         "a part of the state is replaced in each run, or has another length, so it can only be reset, or written");
+         "a part of the state is overwritten in each run, or has another length, so it can only be reset, or written");
   }
   if (shorter < 0 || shorter > length())
     fail(INGOT_INVALID_ARGUMENT, "the state cannot be cut to %ld, since its length is %ld", shorter, length());
@@ -85,6 +86,7 @@ void State::write(size_t index, const ingot_tensor& tensor, cudaStream_t stream)
   const Rows rows = rows_of(index, tensor.shape);
   if (!tensor.data && rows.count * rows.bytes > 0)
     fail(INGOT_INVALID_ARGUMENT, "the data of \"%s\" is NULL", port.name);
+  if (program_.states[index].is_overwritten && rows.pitch > rows.bytes) clear(held, rows, stream);
   copy(held.current.get(), rows.pitch, tensor.data, rows.bytes, rows, stream);
   held.shape.assign(tensor.shape, tensor.shape + tensor.rank);
   held.has_value = true;
@@ -110,11 +112,11 @@ void State::bind(ingot_tensor* inputs, ingot_buffer* outputs) const {
   }
 }
 
-void State::begin(cudaStream_t stream) {
-  for (size_t index = 0; index < held_.size(); ++index) {
-    const Held& held = held_[index];
-    if (!held.has_value && held.next.get() && program_.states[index].growing_axis < 0)
-      check(cudaMemsetAsync(held.current.get(), 0, held.bytes, stream), "clear the state");
+void State::begin(const int64_t* extents, cudaStream_t stream) {
+  for (size_t index = 0; index < held_.size(); extents += held_[index++].shape.size()) {
+    const StateForm& form = program_.states[index];
+    if (!held_[index].has_value && (form.is_overwritten || (!form.is_in_place && form.growing_axis < 0)))
+      clear(held_[index], rows_of(index, extents), stream);
   }
 }
 
@@ -136,6 +138,12 @@ State::Rows State::rows_of(size_t index, const int64_t* shape) const {
   rows.pitch = has_room ? port.axes[axis].most * byte_size(port.element_type, shape + axis + 1, port.rank - axis - 1)
                         : rows.bytes;
   return rows;
+}
+
+void State::clear(const Held& held, const Rows& rows, cudaStream_t stream) const {
+  if (rows.count * rows.pitch == 0) return;
+  const DeviceScope scope(device_);
+  check(cudaMemsetAsync(held.current.get(), 0, rows.count * rows.pitch, stream), "clear the state");
 }
 
 void State::copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, const Rows& rows,

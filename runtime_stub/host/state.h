@@ -25,8 +25,9 @@ class State {
 
   // Gives the next run's ports for the state. Before the first, the inputs have no shape.
   void bind(ingot_tensor* inputs, ingot_buffer* outputs) const;
-  // Before a run, and after it has been enqueued. `extents` are those of the state's outputs, one after another.
-  void begin(cudaStream_t stream);
+  // Before a run, with the extents of the state's inputs, one after another.
+  void begin(const int64_t* extents, cudaStream_t stream);
+  // Once it has been enqueued, with those of the state's outputs.
   void advance(const int64_t* extents);
 
  private:
@@ -47,6 +48,7 @@ class State {
 
   bool can_truncate() const;
   Rows rows_of(size_t index, const int64_t* shape) const;
+  void clear(const Held& held, const Rows& rows, cudaStream_t stream) const;
   void copy(void* to, size_t to_pitch, const void* from, size_t from_pitch, const Rows& rows,
             cudaStream_t stream) const;
 

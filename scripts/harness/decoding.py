@@ -83,17 +83,17 @@ def replay(ingot: Ingot, project: Project, reference: Generation) -> tuple[Gener
 
 
 def last_step(counters: Any) -> list[Any]:
-    """Its launches, which begin with the one that stores the sizes."""
-    launches = counters["launches"]
-    return list(launches[max(index for index, each in enumerate(launches) if "store_sizes" in each["kernel"]) :])
+    """Its launches: those since the kernel that ends it last ran."""
+    *earlier, last = counters["launches"]
+    return [*earlier[1 + max(index for index, each in enumerate(earlier) if each["kernel"] == last["kernel"]) :], last]
 
 
 def unique_bytes(launches: Sequence[Any]) -> int:
     return sum(each["global_reads"]["unique_bytes"] + each["global_writes"]["unique_bytes"] for each in launches)
 
 
-def least_weight_bytes(model: Path) -> int:
-    """By the file: matrices in 16 bits, codes and all else as they are, and embedding tables not at all."""
+def least_weight_bytes(model: Path, matrix_bits: int = 16) -> int:
+    """By the file: matrices in those bits, codes and all else as they are, and tables that are looked up not at all."""
     graph = onnx.load(model, load_external_data=False).graph
     readers = {name: node.op_type for node in graph.node for name in node.input}
     total = 0
@@ -102,6 +102,8 @@ def least_weight_bytes(model: Path) -> int:
         if weight.data_type in (onnx.TensorProto.INT4, onnx.TensorProto.UINT4):
             bits = 4
         elif readers.get(weight.name) in ("MatMul", "Gemm") and len(weight.dims) == 2:
-            bits = 16
-        total += 0 if readers.get(weight.name) == "Gather" else bits * math.prod(weight.dims) // 8
+            bits = matrix_bits
+        total += (
+            0 if readers.get(weight.name) in ("Gather", "GroupQueryAttention") else bits * math.prod(weight.dims) // 8
+        )
     return total

@@ -31,8 +31,8 @@ STYLES = [
 
 
 class Decoder(Builder):
-    def __init__(self, style):
-        super().__init__(style.name, opset=21)
+    def __init__(self, style, opset=21):
+        super().__init__(style.name, opset=opset)
         self.style, self.outputs = style, {}
 
     def named(self, name, shape, deviation, mean=0.0):

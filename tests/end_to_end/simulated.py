@@ -7,7 +7,7 @@ from harness.ingot import Ingot
 from ingot import StatusError
 
 SIMULATOR = Ingot(Path(os.environ["INGOT"]), "sim")
-INVALID_ARGUMENT, INVALID_SHAPE, STATE_FULL = 1, 2, 11
+INVALID_ARGUMENT, INVALID_SHAPE, INDEX_OUT_OF_RANGE, STATE_FULL = 1, 2, 4, 11
 
 
 def status_of(function, *arguments):

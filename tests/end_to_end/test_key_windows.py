@@ -88,3 +88,63 @@ def test_hidden_tiles_cost_no_products(tmp_path, fill, masking, behind, most):
         verify_closely(tmp_path / "cases", "--device", "sim", precision="fp16")
     operations = launches[-1]["tensor_core_operations"]
     assert 0 < operations <= most * 2 * 2 * 1024 * 1024 * (16 + 16)
+
+
+def bounded_by_data(name, fill, comparison, kind="int64"):
+    """`edges` has a number for each sequence and row."""
+    return parse(
+        f"""{name} (float[2, 4, rows, 16] q, float[2, 1, 700, 16] k, float[2, 1, 700, 16] v,
+            {kind}[2, 4, rows, 1] edges) => (float[2, 4, rows, 16] y) {{
+            keys = Range(start, count, step)
+            {comparison}
+            kt = Transpose<perm = [0, 1, 3, 2]>(k)
+            products = MatMul(q, kt)
+            {SELECTED}
+            p = Softmax(scores)
+            y = MatMul(p, v)
+        }}""",
+        **{name: np.array(value, kind) for name, value in {"start": 0, "count": 700, "step": 1, "span": 90}.items()},
+        fill=np.float32(fill),
+    )
+
+
+BEHIND = "ago = Sub(edges, keys) near = Less(ago, span) past = GreaterOrEqual(ago, start) visible = And(near, past)"
+
+
+@pytest.mark.parametrize("rows", [1, 70])
+def test_edges_that_are_data(tmp_path, rows):
+    """In no order from row to row, beyond both ends, and where a sum wraps around."""
+    models = [
+        bounded_by_data("before", -np.inf, "visible = Less(keys, edges)"),
+        bounded_by_data("up_to", LOWEST, "hidden = Greater(keys, edges) visible = Not(hidden)"),
+        bounded_by_data("from_on", -1e4, "visible = LessOrEqual(edges, keys)"),
+        bounded_by_data("behind", LOWEST, BEHIND, "int32"),
+        bounded_by_data("wrapping", LOWEST, "sum = Add(keys, edges) visible = Less(sum, span)", "int32"),
+    ]
+    for model in models:
+        sets = [random_inputs(model, seed, rows=rows) for seed in range(5)]
+        limits = np.iinfo(sets[0]["edges"].dtype)
+        choices = [
+            [63, 64, 65],
+            range(300, 500),
+            [-5, 0, 1, 699, 700, 900],
+            [limits.max - 300],
+            [limits.min, limits.max],
+        ]
+        for seed, (inputs, edges) in enumerate(zip(sets, choices, strict=True)):
+            inputs["edges"][:] = np.random.default_rng(seed).choice(edges, inputs["edges"].shape)
+        add_case(tmp_path, model, *sets)
+    cases = verify_closely(tmp_path)
+    assert all(case["kernel_kinds"][-1] == "attention" for case in cases.values())
+
+
+@pytest.mark.parametrize("rows", [1, 70])
+def test_keys_beyond_edges_that_are_data_are_not_read(tmp_path, rows):
+    model = bounded_by_data("behind", LOWEST, BEHIND)
+    inputs = random_inputs(model, rows=rows)
+    inputs["edges"][:] = 400
+    add_case(tmp_path / "cases", model, inputs)
+    with counting() as launches:
+        verify_closely(tmp_path / "cases", "--device", "sim")
+    others = inputs["q"].nbytes + inputs["edges"].nbytes
+    assert launches[-1]["global_reads"]["unique_bytes"] - others <= 0.2 * 2 * inputs["k"].nbytes

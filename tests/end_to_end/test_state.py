@@ -29,6 +29,21 @@ SCATTERED = parse(
     24,
     axes=[1],
 )
+RING = parse(
+    """ring (float[batch, 2, 3] x, int64[batch] place, float[batch, 5, 3] past) => (float[] y, float[] present) {
+        present = TensorScatter<mode = "circular">(past, x, place)
+        y = Identity(present)
+    }""",
+    24,
+)
+# What is overwritten is still needed.
+COMPARED = parse(
+    """compared (float[2, 1, 3] x, int64[2] place, float[2, 100, 3] past) => (float[] y, float[] present) {
+        present = TensorScatter(past, x, place)
+        y = Sub(present, past)
+    }""",
+    24,
+)
 # Newest first, so it cannot grow in place.
 PREPENDED = parse(
     """prepended (float[2, 1, 3] x, float[2, length, 3] past) => (float[] y, float[] present) {
@@ -73,16 +88,19 @@ def twice_over(project, feeds):
 
 
 @pytest.mark.parametrize(
-    ("model", "flags", "pairs"),
+    ("model", "flags", "pairs", "in_place"),
     [
-        (RECURRENT, "--state h0=hn,c0=cn --dims batch=1..4", {"h0": "hn", "c0": "cn"}),
-        (SCATTERED, "--state auto", {"past": "present"}),
-        (PREPENDED, "--state past=present --dims length=0..9", {"past": "present"}),
-        (WINDOW, "--state past=present --dims length=0..3", {"past": "present"}),
+        (RECURRENT, "--state h0=hn,c0=cn --dims batch=1..4", {"h0": "hn", "c0": "cn"}, False),
+        (SCATTERED, "--state auto", {"past": "present"}, True),
+        (SCATTERED, "--state auto --opt 0", {"past": "present"}, True),
+        (RING, "--state past=present --dims batch=1..4", {"past": "present"}, True),
+        (COMPARED, "--state auto", {"past": "present"}, False),
+        (PREPENDED, "--state past=present --dims length=0..9", {"past": "present"}, False),
+        (WINDOW, "--state past=present --dims length=0..3", {"past": "present"}, False),
     ],
-    ids=["recurrent", "scattered", "prepended", "window"],
+    ids=["recurrent", "scattered", "unfused", "ring", "compared", "prepended", "window"],
 )
-def test_a_state_that_is_written_whole(tmp_path, model, flags, pairs):
+def test_a_state_that_cannot_be_truncated(tmp_path, model, flags, pairs, in_place):
     onnx.save(model, tmp_path / "model.onnx")
     ingot(
         "compile",
@@ -95,6 +113,7 @@ def test_a_state_that_is_written_whole(tmp_path, model, flags, pairs):
         "sm_80",
         *flags.split(),
     )
+    assert Project(tmp_path / "project").report()["outputs"][-1]["state"]["in_place"] == in_place
     feeds = [random_inputs(model, seed, batch=2, length=0) for seed in range(4)]
     state, expected = {name: np.zeros_like(feeds[0][name]) for name in pairs}, []
     for each in feeds:

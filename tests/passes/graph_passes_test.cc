@@ -12,6 +12,7 @@
 namespace ingot {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -192,6 +193,79 @@ TEST(LastPosition, CutsTheProductBeforeTheOutput) {
   EXPECT_THAT(cut, HasSubstr("#0[4, i1]"));
   EXPECT_THAT(cut, Not(HasSubstr("f32[5, 3]")));
   EXPECT_THROW(keep_last_position(graph, "x"), UserError);
+}
+
+Tensor numbers(ElementType type, std::vector<int64_t> shape, std::initializer_list<double> values) {
+  std::vector<Scalar> elements;
+  for (const double value : values) elements.push_back(scalar(value, type));
+  return Tensor::of(type, std::move(shape), elements);
+}
+
+std::vector<double> elements_of(const Tensor& tensor) {
+  std::vector<double> values(tensor.count());
+  for (int64_t offset = 0; double& value : values) value = tensor.real_at(offset++);
+  return values;
+}
+
+std::string overwriting(std::string_view how, int length = 3) {
+  return fmt::format(R"(input "new" %new: f32[2, 2] input "starts" %starts: i64[2] input "past" %past: f32[2, 3]
+    %present: f32[2, {}] = overwrite(%past, %new, %starts) {} output "present" %present)",
+                     length, how);
+}
+
+std::vector<double> overwritten(const Graph& graph, std::initializer_list<double> starts) {
+  verify(graph);
+  const std::array inputs{numbers(ElementType::kF32, {2, 2}, {7, 8, 9, 10}), numbers(ElementType::kI64, {2}, starts),
+                          numbers(ElementType::kF32, {2, 3}, {1, 2, 3, 4, 5, 6})};
+  return elements_of(interpret(graph, inputs)[0]);
+}
+
+TEST(Overwrites, MeanTheSameExpandedAndInPlace) {
+  const Graph linear = parse_graph(overwriting("1"));
+  const Graph ring = parse_graph(overwriting("1 wraps"));
+  const auto in_place = [](const Graph& graph) {
+    const std::string text = to_string(keep_state(graph, {.finds_pairs = true}, {}));
+    EXPECT_THAT(text, HasSubstr("updates shifted 1"));
+    return parse_graph(text);
+  };
+  for (const Graph& graph : {linear, expand_overwrites(linear), in_place(linear)})
+    EXPECT_THAT(overwritten(graph, {1, -1}), ElementsAre(1, 7, 8, 4, 5, 6));
+  for (const Graph& graph : {ring, expand_overwrites(ring), in_place(ring)})
+    EXPECT_THAT(overwritten(graph, {2, 0}), ElementsAre(8, 2, 7, 9, 10, 6));
+  const Graph longer = expand_overwrites(parse_graph(overwriting("1 ends_sequences", 4)));
+  EXPECT_THAT(to_string(longer), Not(HasSubstr("overwrite(")));
+  EXPECT_THAT(overwritten(longer, {2, 0}), ElementsAre(1, 2, 7, 8, 9, 10, 0, 0));
+}
+
+TEST(Overwrites, AreNotInPlaceIfThePastIsStillNeeded) {
+  for (const std::string& reader :
+       {unary("%y: f32[2, 3]", "exp", "%past") + R"(output "y" %y)", std::string(R"(output "y" %past)")}) {
+    const Graph graph = keep_state(parse_graph(overwriting("1") + " " + reader), {.finds_pairs = true}, {});
+    EXPECT_THAT(to_string(graph), Not(HasSubstr("assemble(")));
+  }
+}
+
+TEST(InlineTables, LeavesTheLengthOnTheDeviceOnlyIfLookupsAloneNeedIt) {
+  const std::string text =
+      R"(found $rows_ from 0 to 9 require non_negative($rows_ - 1) "empty" input "n" %n: i64[1] input "at" %at: i64[2]
+    read(%n) [$rows_] "too long"
+    %table: i64[$rows_] = generate() { a = index.i64 10 * i0 + $rows_ yield a }
+    %y: i64[2] = generate(%at, %table) { a = load.i64 #0[i0] g0 = check.i64 a, $rows_ b = load.i64 #1[g0] yield b }
+    output "y" %y)";
+  const Graph graph = inline_tables(parse_graph(text));
+  verify(graph);
+  EXPECT_THAT(to_string(graph), Not(HasSubstr("read(")));
+  const auto looked_up = [&](double rows, std::initializer_list<double> at) {
+    return elements_of(
+        interpret(graph, std::array{numbers(ElementType::kI64, {1}, {rows}), numbers(ElementType::kI64, {2}, at)})[0]);
+  };
+  EXPECT_THAT(looked_up(3, {1, -1}), ElementsAre(13, 23));
+  EXPECT_THROW(looked_up(3, {0, 3}), UserError);
+  EXPECT_THROW(looked_up(3, {0, -4}), UserError);
+  EXPECT_THROW(looked_up(0, {0, 0}), UserError);
+  EXPECT_THROW(looked_up(10, {0, 0}), UserError);
+  for (const char* more : {R"( output "t" %table)", R"( %sum: i64[1] = reduce(%table) add [0] output "sum" %sum)"})
+    EXPECT_EQ(to_string(inline_tables(parse_graph(text + more))), canonical(text + more));
 }
 
 }  // namespace
