@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -79,9 +80,12 @@ def main() -> int:
     if not shutil.which("nvidia-smi"):
         print("There is no GPU, so this runs on the simulator, whose speed says nothing of one.", file=sys.stderr)
         command = [ingot, "simulate", "--checks", "none", "--", *command]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        stream(tokenizer, process.stdout or [])
-        sys.stderr.writelines(process.stderr or [])
+    # Its messages follow the text. A pipe could fill before then, and stop it.
+    with tempfile.TemporaryFile("w+") as messages:
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=messages, text=True) as process:
+            stream(tokenizer, process.stdout or [])
+        messages.seek(0)
+        sys.stderr.writelines(messages)
     return process.returncode
 
 
