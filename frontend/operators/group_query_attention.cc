@@ -146,6 +146,7 @@ class GroupQueryAttention {
                         "the count of seqlens_k and the batch");
     const Operand total = node_.cast(node_.reshape(node_.input(kTotal), {}), kI64);
     find_length(total);
+    const Expr covered = node_.has_input(kBias) ? min(total_, bias_length()) : total_;
 
     const Operand last = node_.cast(node_.reshape(node_.input(kLastIndices), {batch()}), kI64);
     ends_ = node_.map({last}, [&](BodyBuilder& b, TensorBuilder::Locals in) { return (Number{b, in[0]} + 1).local; });
@@ -157,7 +158,7 @@ class GroupQueryAttention {
     checked_starts_ = node_.map({starts_, ends_, total}, [&](BodyBuilder& b, TensorBuilder::Locals in) {
       const Number end{b, in[1]};
       const Number all{b, in[2]};
-      const Number is_valid = (end > 0) & (end <= all) & (all <= whole(b, total_));
+      const Number is_valid = (end > 0) & (end <= all) & (all <= whole(b, covered));
       return checked_start(is_valid.choose({b, in[0]}, whole(b, -1)), past_).local;
     });
   }
@@ -169,11 +170,19 @@ class GroupQueryAttention {
       total_ = known->front();
     } else if (is_state(kPastKeys) && is_state(kPastValues)) {
       total_ = past_.bounds().low == 0 ? past_ + tokens() : past_;
+      is_total_exact_ = false;
     } else {
       total_ = node_.sizes(total, {0, largest_value(past_ + tokens())}, "total_sequence_length must fit the cache")[0];
     }
     length_ = max(past_, total_);
     node_.require(less_equal(tokens(), total_), "total_sequence_length must count the new tokens");
+  }
+
+  Expr bias_length() {
+    const Operand& bias = node_.input(kBias);
+    if (bias.rank() != 4) refuse("attention_bias must have 4 axes");
+    if (is_total_exact_) node_.require(less_equal(total_, bias.shape[3]), "attention_bias must cover all keys");
+    return bias.shape[3];
   }
 
   bool is_state(Input past) const {
@@ -216,8 +225,6 @@ class GroupQueryAttention {
     std::optional<Operand> bias;
     if (node_.has_input(kBias)) {
       const Operand& given = node_.input(kBias);
-      if (given.rank() != 4) refuse("attention_bias must have 4 axes");
-      node_.require(less_equal(total_, given.shape[3]), "attention_bias must cover all keys");
       bias = node_.expand(given, {batch(), scores.shape[1], tokens(), given.shape[3]});
     }
     const Operand sinks =
@@ -237,6 +244,7 @@ class GroupQueryAttention {
   Operand queries_;
   Operand keys_;
   Operand values_;
+  bool is_total_exact_ = true;
   Expr total_;      // total_sequence_length, or more
   Expr past_;       // the length of the past cache
   Expr length_;     // and of the present one

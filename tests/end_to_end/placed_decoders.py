@@ -3,6 +3,8 @@
 import numpy as np
 import onnx
 
+from models.builder import Builder
+
 from .decoders import HEAD_SIZE, HEADS, LAYERS, PLACES, WIDTH, Decoder, Style
 
 CACHE_HEADS, CAPACITY = 2, 1000
@@ -89,3 +91,18 @@ def scattering_decoder(is_spelled_out):
             attended = graph.dense(merged, f"{layer}.out", WIDTH, WIDTH)
         x = graph.with_mlp(graph.node("Add", x, attended), f"{layer}.mlp")
     return graph.with_logits(x)
+
+
+def one_query(capacity, bias_length=None):
+    """A lone GroupQueryAttention on two sequences, whose total length is data."""
+    graph, cache = Builder("one_query", opset=21), [2, CACHE_HEADS, capacity, HEAD_SIZE]
+    counts = {"queries": HEADS, "keys": CACHE_HEADS, "values": CACHE_HEADS}
+    inputs = [graph.input(name, [2, 1, count * HEAD_SIZE]) for name, count in counts.items()]
+    inputs += [graph.input("past_keys", cache), graph.input("past_values", cache)]
+    inputs += [graph.input("last", [2], np.int32), graph.input("total", [1], np.int32)]
+    if bias_length:
+        inputs += ["", "", "", graph.input("bias", [2, 1, 1, bias_length])]
+    y, keys, values = graph.node_with_results(
+        3, "com.microsoft.GroupQueryAttention", *inputs, num_heads=HEADS, kv_num_heads=CACHE_HEADS
+    )
+    return graph.finish({"y": (y, [2, 1, WIDTH]), "present_keys": (keys, cache), "present_values": (values, cache)})

@@ -6,6 +6,7 @@ import pytest
 
 from harness import decoding
 from harness.compare import relative_l2
+from harness.ingot import Project
 from harness.library import on_device, run_on
 from ingot import load
 from models.case import data_set, reference_outputs, write_case
@@ -17,10 +18,11 @@ from .placed_decoders import (
     group_query_decoder,
     lengths_from_mask,
     lengths_from_positions,
+    one_query,
     scattering_decoder,
 )
 from .simulated import INDEX_OUT_OF_RANGE, INVALID_ARGUMENT, SIMULATOR, status_of
-from .support import LIMITS, ingot
+from .support import LIMITS, ingot, random_inputs
 
 # Each with its precision and its other flags.
 FORMS = {
@@ -80,7 +82,7 @@ def test_sequences_of_different_lengths(built, name):
 def test_a_step_moves_each_weight_and_live_cache_byte_once(built, name):
     actual, counters = check(built(name), name, [299], 3)
     step = decoding.last_step(counters)
-    assert len(step) <= 5 * LAYERS + 4
+    assert len(step) <= 5 * LAYERS + 4 + (name == "total_is_data")  # which takes a maximum of maxima
     live = sum(cache[:, :, : 150 if name == "buffer" else 301].nbytes for cache in actual.caches.values())
     weights = decoding.least_weight_bytes(built(name).path, 32 if FORMS[name][1] == "strict" else 16)
     # At this width, the activations and the parts of a softmax are not negligible.
@@ -156,3 +158,23 @@ def test_the_executable_takes_and_gives_the_cache_as_files(built, name, tmp_path
     model = onnx.load(project.path)
     write_case(tmp_path / "case", model, [{each.name: step[each.name] for each in model.graph.input}], "one step")
     ingot("verify", project.project.folder, "--inputs", data_set(tmp_path / "case"), "--device", "sim")
+
+
+def with_totals(project, feeds, too_many):
+    context = load(project.folder, 0)
+    context.write_state({name: feeds[name.replace("present", "past")] for name in ("present_keys", "present_values")})
+    return status_of(run_on, context, feeds | {"total": np.int32([too_many])}), run_on(context, feeds)["y"]
+
+
+def test_a_bias_need_only_cover_the_total(tmp_path):
+    model, path, project = (
+        one_query(capacity=32, bias_length=10),
+        tmp_path / "model.onnx",
+        Project(tmp_path / "project"),
+    )
+    onnx.save(model, path)
+    ingot("compile", path, "-o", project.folder, "--state=auto", "--precision=strict", "--arch=sm_80")
+    feeds = random_inputs(model) | {"last": np.int32([9, 4]), "total": np.int32([10])}
+    (code, _), y = on_device(SIMULATOR, with_totals, project, feeds, 11)
+    assert code == INDEX_OUT_OF_RANGE
+    assert relative_l2(y, reference_outputs(path, [feeds])[0]["y"]) <= LIMITS["strict"]
