@@ -82,7 +82,8 @@ class EntryLister {
       parts += ", " + product_name(kernel_, sizes.size() - 1);
       sizes.push_back(product.columns);
     }
-    Entry& entry = add("gemv.cuh", "Gemv", sizes, parts);
+    Entry& entry = s.on_tensor_cores ? add("gemv_tensor_cores.cuh", "TensorCoreGemv", sizes, parts)
+                                     : add("gemv.cuh", "CudaCoreGemv", sizes, parts);
     entry.resident_blocks = 2;
     entry.waits_itself = true;
   }

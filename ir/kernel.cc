@@ -33,6 +33,7 @@ std::string_view Kernel::kind() const {
 
 bool Kernel::uses_tensor_cores() const {
   if (const auto* gemm = std::get_if<GemmSkeleton>(&skeleton)) return gemm->precision != Precision::kStrict;
+  if (const auto* gemv = std::get_if<GemvSkeleton>(&skeleton)) return gemv->on_tensor_cores;
   const auto* attention = std::get_if<AttentionSkeleton>(&skeleton);
   return attention && attention->precision != Precision::kStrict && !(attention->single_row && attention->rows == 1);
 }

@@ -214,9 +214,10 @@ struct GemmSkeleton {
   bool operator==(const GemmSkeleton&) const = default;
 };
 
-inline constexpr int kMostGemvRows = 4;  // as in gemv.cuh
+inline constexpr int kMostGemvRows = 4;             // as in gemv.cuh
+inline constexpr int kMostTensorCoreGemvRows = 32;  // as in gemv_tensor_cores.cuh
 
-// Products of the same few rows by weights, on CUDA cores. Each block first runs the prologue, if there is one, and
+// Products of the same few rows by weights. Each block first runs the prologue, if there is one, and
 // keeps what that stores, the rows, in shared memory.
 struct GemvSkeleton {
   struct Product {
@@ -233,6 +234,11 @@ struct GemvSkeleton {
   RowOperand a;
   std::optional<RowSkeleton> prologue;
   std::vector<Product> products;
+  // For more rows, of 16 bits, which a GEMM could only multiply by weights that are decoded in memory. It has no
+  // prologue: each block would read more for that than of the weights.
+  bool on_tensor_cores = false;
+
+  int most_rows() const { return on_tensor_cores ? kMostTensorCoreGemvRows : kMostGemvRows; }
   bool operator==(const GemvSkeleton&) const = default;
 };
 

@@ -290,7 +290,9 @@ std::string print_skeleton(const Skeleton& skeleton) {
             return text + rows("a", s.a) + rows("b", s.b) + vector("epilogue", s.epilogue);
           },
           [&](const GemvSkeleton& s) {
-            std::string text = fmt::format("{}\n", to_string(Shape{s.rows, s.depth})) + rows("a", s.a);
+            std::string text =
+                fmt::format("{}{}\n", to_string(Shape{s.rows, s.depth}), s.on_tensor_cores ? " on tensor cores" : "") +
+                rows("a", s.a);
             if (s.prologue) text += vector("prologue", s.prologue->body);
             for (const GemvSkeleton::Product& product : s.products) {
               text += fmt::format("  columns {} ways {} each {}\n", to_string(product.columns), product.ways,

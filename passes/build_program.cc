@@ -107,21 +107,28 @@ class StepBuilder {
   }
 
   void add_chain(const Fusion& fusion, const GemvChain& chain, std::span<std::optional<BuiltKernel>> replaced) {
-    BuiltKernel gemv = build_gemv(graph_, fusion, chain, settings_.scheduling, storage_);
-    if (chain.condition == 1) {
-      steps_.emplace_back(add_kernel(std::move(gemv)));
-      return;
-    }
-    Branch step{chain.condition};
-    for (int slot = 0; const Value argument : gemv.arguments) {
-      if (gemv.kernel.parameters[slot++].written) step.results.push_back(buffer_of(argument));
-    }
-    gemv.launch.is_shortcut = true;
-    step.sides[0].emplace_back(add_kernel(std::move(gemv)));
+    // Returns the steps for when the condition fails, or null if it cannot.
+    const auto add_gemv = [&](Steps& steps, Expr condition, bool on_tensor_cores) -> Steps* {
+      if (condition == 0) return &steps;
+      BuiltKernel gemv = build_gemv(graph_, fusion, chain, on_tensor_cores, settings_.scheduling, storage_);
+      if (condition == 1) {
+        steps.emplace_back(add_kernel(std::move(gemv)));
+        return nullptr;
+      }
+      Branch step{condition};
+      for (int slot = 0; const Value argument : gemv.arguments) {
+        if (gemv.kernel.parameters[slot++].written) step.results.push_back(buffer_of(argument));
+      }
+      gemv.launch.is_shortcut = true;
+      step.sides[0].emplace_back(add_kernel(std::move(gemv)));
+      return &std::get<Branch>(steps.emplace_back(std::move(step))).sides[1];
+    };
+    Steps* rest = add_gemv(steps_, chain.on_cuda_cores, false);
+    if (rest && chain.prologue) rest->emplace_back(add_kernel(*std::exchange(replaced.front(), std::nullopt)));
+    if (rest) rest = add_gemv(*rest, chain.on_tensor_cores, true);
     for (std::optional<BuiltKernel>& kernel : replaced) {
-      if (kernel) step.sides[1].emplace_back(add_kernel(*std::move(kernel)));
+      if (rest && kernel) rest->emplace_back(add_kernel(*std::move(kernel)));
     }
-    steps_.emplace_back(std::move(step));
   }
 
   void add_requirements(int node) {

@@ -6,6 +6,7 @@
 
 #include "passes/attention_tiles.h"
 #include "passes/gemm_candidates.h"
+#include "passes/gemv_schedules.h"
 #include "passes/library_candidates.h"
 #include "passes/vector_bodies.h"
 
@@ -75,7 +76,7 @@ Candidates candidates_of(const GemvSkeleton& scheduled, const Field& /*field*/) 
     list.push_back(replacement(name, gemv));
   };
   add(scheduled);
-  for (const int sums : {1, 2, 4}) {
+  for (const int sums : sums_of_a_warp(scheduled)) {
     GemvSkeleton gemv = scheduled;
     for (GemvSkeleton::Product& product : gemv.products) product.columns_each = std::max(sums / product.ways, 1);
     add(gemv);
@@ -176,7 +177,10 @@ Expr dispatched_rows(const Skeleton& skeleton) {
 std::vector<Interval> bands_of(const Skeleton& scheduled, int most) {
   const Expr rows = dispatched_rows(scheduled);
   const Interval all{std::max<int64_t>(rows.bounds().low, 1), largest_value(rows)};
-  if (std::holds_alternative<GemvSkeleton>(scheduled)) return {{all.low, std::min<int64_t>(all.high, kMostGemvRows)}};
+  if (const auto* gemv = std::get_if<GemvSkeleton>(&scheduled)) {
+    const int64_t most_rows = std::min<int64_t>(all.high, gemv->most_rows());
+    return {{gemv->on_tensor_cores ? std::clamp<int64_t>(kMostGemvRows + 1, all.low, most_rows) : all.low, most_rows}};
+  }
   const auto* attention = std::get_if<AttentionSkeleton>(&scheduled);
   if (attention && attention->single_row && all.high > 1) return {{1, 1}, {2, all.high}};
   const auto* gemm = std::get_if<GemmSkeleton>(&scheduled);

@@ -37,8 +37,11 @@ class ChainFinder {
         ++next;
         continue;
       }
-      chain.condition = less_equal(gemm(chain.last).rows, kMostGemvRows);
-      if (start > 0) take_prologue(chain, launched_[start - 1]);
+      chain.on_cuda_cores = less_equal(gemm(chain.last).rows, kMostGemvRows);
+      const bool decodes = next - start > chain.products.size();
+      if (decodes && is_16_bit_float(graph_.type(rows_of(chain.last)).element))
+        chain.on_tensor_cores = less_equal(gemm(chain.last).rows, kMostTensorCoreGemvRows);
+      if (start > 0 && chain.on_cuda_cores != 0) take_prologue(chain, launched_[start - 1]);
       chains.push_back(std::move(chain));
     }
     return chains;
@@ -62,12 +65,12 @@ class ChainFinder {
     return fusion_.control_nodes.upper_bound(first) != fusion_.control_nodes.upper_bound(last);
   }
 
-  bool is_candidate(size_t position) {
+  bool is_candidate(size_t position, bool decodes) {
     if (position >= launched_.size()) return false;
     const Value result = fusion_.groups[launched_[position]].members.front();
     const Node& node = *graph_.producer(result);
-    return scheduling_.suits_gemv(node, graph_.type(result)) && proven(less(0, gemm(launched_[position]).depth)) &&
-           constants_.is_made_of_weights(graph_, node.operands[1]);
+    return scheduling_.suits_gemv(node, graph_.type(result), decodes) &&
+           proven(less(0, gemm(launched_[position]).depth)) && constants_.is_made_of_weights(graph_, node.operands[1]);
   }
 
   bool decodes_weights(int group, int product) const {
@@ -77,8 +80,9 @@ class ChainFinder {
   }
 
   bool take_product(GemvChain& chain, size_t& next) {
-    const size_t position = next + (is_candidate(next + 1) && decodes_weights(launched_[next], launched_[next + 1]));
-    if (!is_candidate(position) || is_interrupted(chain.first, launched_[position])) return false;
+    const bool decodes = is_candidate(next + 1, true) && decodes_weights(launched_[next], launched_[next + 1]);
+    const size_t position = next + decodes;
+    if (!is_candidate(position, decodes) || is_interrupted(chain.first, launched_[position])) return false;
     const int group = launched_[position];
     for (const int earlier : chain.products) {
       const GemmSkeleton& other = gemm(earlier);
@@ -105,7 +109,7 @@ class ChainFinder {
       return;
     chain.prologue = chain.first = group;
     const Expr fits = less_equal(rows->rows, kMostGemvRows);
-    if (fits != chain.condition) chain.condition = chain.condition * fits;
+    if (fits != chain.on_cuda_cores) chain.on_cuda_cores = chain.on_cuda_cores * fits;
   }
 
   const Graph& graph_;
@@ -133,13 +137,13 @@ std::vector<GemvChain> find_gemv_chains(const Graph& graph, const Fusion& fusion
   return ChainFinder(graph, fusion, kernels, scheduling).run();
 }
 
-BuiltKernel build_gemv(const Graph& graph, const Fusion& fusion, const GemvChain& chain, const Scheduling& scheduling,
-                       Storage& storage) {
+BuiltKernel build_gemv(const Graph& graph, const Fusion& fusion, const GemvChain& chain, bool on_tensor_cores,
+                       const Scheduling& scheduling, Storage& storage) {
   KernelDraft draft(graph, fusion, storage);
   const Group& leader = fusion.groups[chain.products.front()];
   const TensorType& operand = graph.type(graph.producer(leader.members.front())->operands[0]);
-  GemvSkeleton gemv{leader.rows, operand.shape.back()};
-  if (chain.prologue) {
+  GemvSkeleton gemv{.rows = leader.rows, .depth = operand.shape.back(), .on_tensor_cores = on_tensor_cores};
+  if (chain.prologue && !on_tensor_cores) {
     const Group& group = fusion.groups[*chain.prologue];
     gemv.prologue = {group.rows, group.columns, {draft.members(group)}};
   }
@@ -158,7 +162,7 @@ BuiltKernel build_gemv(const Graph& graph, const Fusion& fusion, const GemvChain
     sums = sums + product.columns * product.ways;
     gemv.products.push_back(std::move(product));
   }
-  const Expr flops = 2 * min(gemv.rows, kMostGemvRows) * sums * gemv.depth;
+  const Expr flops = 2 * min(gemv.rows, gemv.most_rows()) * sums * gemv.depth;
   return std::move(draft).finish({{.skeleton = std::move(gemv)}}, scheduling, leader, flops);
 }
 

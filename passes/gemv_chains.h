@@ -15,7 +15,9 @@ struct GemvChain {
   int last = 0;
   std::optional<int> prologue;
   std::vector<int> products;
-  Expr condition;  // on the sizes
+  // Conditions on the sizes. Where only the second holds, the GEMV runs on tensor cores, after the norm's own kernel.
+  Expr on_cuda_cores;
+  Expr on_tensor_cores;
 };
 
 // `kernels` has one for each group that is launched. The chains are in order, and apart.
@@ -23,7 +25,7 @@ std::vector<GemvChain> find_gemv_chains(const Graph& graph, const Fusion& fusion
                                         std::span<const std::optional<BuiltKernel>> kernels,
                                         const Scheduling& scheduling);
 
-BuiltKernel build_gemv(const Graph& graph, const Fusion& fusion, const GemvChain& chain, const Scheduling& scheduling,
-                       Storage& storage);
+BuiltKernel build_gemv(const Graph& graph, const Fusion& fusion, const GemvChain& chain, bool on_tensor_cores,
+                       const Scheduling& scheduling, Storage& storage);
 
 }  // namespace ingot

@@ -46,14 +46,15 @@ class Packer {
       if (!depends_on(address.offset, at[axis])) stored[axis] = 1;
     }
     const auto key = std::tuple(address.base, address.offset, type.shape, precision);
-    if (!packed_.contains(key)) {
-      std::optional<Value> weight = is_weight && keeps_codes ? decode_on_device(graph, operand, stored) : std::nullopt;
-      if (is_weight && !weight) weight = pack_weight(graph, operand, stored, precision);
+    // Products share no decoding, since a GEMV takes over only its own.
+    const auto decoded = is_weight && keeps_codes ? decode_on_device(graph, operand, stored) : std::nullopt;
+    if (!decoded && !packed_.contains(key)) {
+      const auto weight = is_weight ? pack_weight(graph, operand, stored, precision) : std::nullopt;
       if (!weight)
         log_.note("  an operand of {} is copied: its rows are not whole 16-byte chunks in memory", describe(user));
       packed_[key] = weight ? *weight : pinned_copy(graph, operand, stored);
     }
-    return add_view(graph, packed_.at(key), padded,
+    return add_view(graph, decoded ? *decoded : packed_.at(key), padded,
                     [&](Coordinates source) {
                       for (int axis = 0; axis < type.rank(); ++axis)
                         source[axis] = stored[axis] == 1 ? 0 : source[axis];
@@ -254,7 +255,7 @@ Graph pack_operands(const Graph& graph, const Scheduling& scheduling, const Log&
         return out.add(Contract{precision, true}, {*windows, packer.pack(out, filters, precision, node.origin)}, types,
                        node.origin);
     }
-    const bool keeps_codes = scheduling.suits_gemv(node, types[0]);
+    const bool keeps_codes = scheduling.suits_gemv(node, types[0], /*decodes=*/true);
     for (int index = 0; index < count; ++index)
       operands[index] = packer.pack(out, operands[index], precision, node.origin, keeps_codes && index == 1);
     return add_copy(out, node, operands, types);

@@ -8,6 +8,7 @@
 #include "passes/candidates.h"
 #include "passes/cost_model.h"
 #include "passes/gemm_schedules.h"
+#include "passes/gemv_schedules.h"
 #include "passes/key_window.h"
 #include "passes/tensor_maps.h"
 #include "passes/vector_bodies.h"
@@ -109,31 +110,6 @@ void schedule(GemmSkeleton& skeleton, const Problem& problem, const Scheduling& 
   require_countable({skeleton.rows, skeleton.columns, skeleton.depth, skeleton.batches * tiles});
 }
 
-// Its bodies have the variables `column` and, along the depth, `term`.
-void schedule(GemvSkeleton& skeleton, const Architecture& chip) {
-  constexpr int kThreads = 256;
-  constexpr int kMostSums = 4;  // of a warp. They share its reads of the rows, but leave fewer warps to hide latency
-  if (std::optional<RowSkeleton>& rows = skeleton.prologue) {
-    rows->body = vectorise(rows->body.body, Expr::index("column", rows->columns), rows->columns, rows->columns);
-    rows->rows_per_block = kMostGemvRows;
-    rows->threads_per_row = kThreads / kMostGemvRows;
-    keep_row_in_registers(*rows);
-  }
-  for (GemvSkeleton::Product& product : skeleton.products) {
-    const Expr term = Expr::index("term", skeleton.depth);
-    const auto is_narrow = [&](const Instruction& each) { return each.op == Op::kLoad && bit_width(each.type) < 32; };
-    const bool takes_eight =
-        std::ranges::any_of(product.weights.body.instructions, is_narrow) && divide_exactly(skeleton.depth, 8);
-    product.weights = widen(product.weights.body, term, skeleton.depth, takes_eight ? 8 : 4);
-    product.epilogue = widen(product.epilogue.body, Expr::index("column", product.columns), product.columns, 1);
-    const double warps_wanted = 32.0 * chip.multiprocessors;
-    while (product.columns_each * product.ways < kMostSums &&
-           typical(product.columns) >= 2 * product.columns_each * warps_wanted)
-      product.columns_each *= 2;
-    require_countable({product.columns, skeleton.depth});
-  }
-}
-
 void schedule(AttentionSkeleton& skeleton, Expr column, ElementType operands, const Scheduling& scheduling) {
   choose_tiles(skeleton, operands, scheduling.target, scheduling.variants);
   skeleton.window = find_key_window(skeleton);
@@ -156,14 +132,15 @@ bool needs_wide_indices(const Kernel& kernel) {
 
 }  // namespace
 
-bool Scheduling::suits_gemv(const Node& node, const TensorType& result) const {
+bool Scheduling::suits_gemv(const Node& node, const TensorType& result, bool decodes) const {
   const auto* contract = node.as<Contract>();
   if (!has_gemv || !contract || contract->gathers || contract->precision == Precision::kBytes ||
       result.element != ElementType::kF32)
     return false;
   const Interval rows = result.shape.end()[-2].bounds();
+  const bool has_tensor_cores = decodes && is_16_bit_float(operand_type(contract->precision));
   return element_count(std::span(result.shape).first(result.rank() - 2)) == 1 &&
-         (is_decoder ? rows.low : rows.high) <= kMostGemvRows;
+         (is_decoder ? rows.low : rows.high) <= (has_tensor_cores ? kMostTensorCoreGemvRows : kMostGemvRows);
 }
 
 Skeleton estimate_schedule(const Problem& problem, const Scheduling& scheduling) {
@@ -171,8 +148,12 @@ Skeleton estimate_schedule(const Problem& problem, const Scheduling& scheduling)
   const Architecture& chip = scheduling.target.newest();
   std::visit(Overloaded{[&](PointwiseSkeleton& s) { vectorise(s, problem.column); },
                         [&](RowSkeleton& s) { schedule(s, problem.column, chip); },
-                        [&](GemvSkeleton& s) { schedule(s, chip); }, [](ScatterSkeleton&) {},
-                        [&](GemmSkeleton& s) { schedule(s, problem, scheduling); },
+                        [&](GemvSkeleton& s) {
+                          schedule_gemv(s, chip);
+                          for (const GemvSkeleton::Product& product : s.products)
+                            require_countable({product.columns, s.depth});
+                        },
+                        [](ScatterSkeleton&) {}, [&](GemmSkeleton& s) { schedule(s, problem, scheduling); },
                         [&](AttentionSkeleton& s) { schedule(s, problem.column, problem.operands(), scheduling); },
                         [&](auto& s) { schedule(s, problem.column); }},
              skeleton);

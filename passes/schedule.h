@@ -16,8 +16,8 @@ struct Scheduling {
   bool has_gemv = false;
   Advisor advisor;  // may be empty
 
-  // For a node whose second operand is a weight, and the type of its result.
-  bool suits_gemv(const Node& node, const TensorType& result) const;
+  // For a node whose second operand is a weight, and the type of its result. `decodes` if that is stored as codes.
+  bool suits_gemv(const Node& node, const TensorType& result, bool decodes) const;
 };
 
 // By the advisor's winners, and otherwise by the cost model. If the result has scratch(), that is one more parameter.

@@ -28,6 +28,8 @@ class GemvWarp {
   };
 
  public:
+  static constexpr int kSharedBytes = 0;
+
   static INGOT_INLINE int64_t blocks(int64_t columns) {
     return (columns + kGemvWarps * kEach - 1) / (kGemvWarps * kEach);
   }
@@ -108,15 +110,20 @@ class GemvWarp {
 };
 
 // A Problem has Element, rows(), depth() and a_row(batch, row), and the others derive from it. A Prologue, unless it is
-// void, is a Rows problem that stores those rows; the Problem then has kOperandBytes and keep_rows_in(memory).
-template <class Problem, class Prologue, class... Products>
+// void, is a Rows problem that stores those rows; the Problem then has kOperandBytes and keep_rows_in(memory). A Part
+// runs one product.
+template <template <class, class> class Part, class Problem, class Prologue, class... Products>
 struct Gemv {
   static constexpr int kThreads = kGemvWarps * kWarpSize;
-  static constexpr int kSharedBytes = Problem::kOperandBytes;
+  static constexpr int kSharedBytes = [] {
+    int most = Problem::kOperandBytes;
+    ((most = greatest(most, Part<Problem, Products>::kSharedBytes)), ...);
+    return most;
+  }();
 
   template <class... Columns>
   static int64_t blocks(int64_t rows, Columns... columns) {
-    return rows == 0 ? 0 : (GemvWarp<Problem, Products>::blocks(columns) + ...);
+    return rows == 0 ? 0 : (Part<Problem, Products>::blocks(columns) + ...);
   }
 
   static INGOT_DEVICE void run(Problem problem) {
@@ -130,12 +137,12 @@ struct Gemv {
   // Otherwise counts on from the product's last block.
   template <class Product>
   static INGOT_DEVICE bool run_if_within(const Problem& problem, unsigned& block) {
-    const auto blocks = static_cast<unsigned>(GemvWarp<Problem, Product>::blocks(Product{problem}.columns()));
+    const auto blocks = static_cast<unsigned>(Part<Problem, Product>::blocks(Product{problem}.columns()));
     if (block >= blocks) {
       block -= blocks;
       return false;
     }
-    GemvWarp<Problem, Product>::run(problem, block, [&] {
+    Part<Problem, Product>::run(problem, block, [&] {
       if constexpr (!std::is_void_v<Prologue>) {
         Rows<Prologue>::run(Prologue{problem}, 0);
         __syncthreads();
@@ -144,5 +151,8 @@ struct Gemv {
     return true;
   }
 };
+
+template <class Problem, class Prologue, class... Products>
+using CudaCoreGemv = Gemv<GemvWarp, Problem, Prologue, Products...>;
 
 }  // namespace ingot

@@ -32,20 +32,32 @@ INGOT_DEVICE Vector<T, kWidth> load(const T* address, bool guard = true) {
   return vector;
 }
 
-// Elements that share bytes, from an offset that is a multiple of kWidth, in one access.
+// Elements that share bytes, and stay so until one is taken.
+template <class T, int kWidth>
+struct PackedVector {
+  static constexpr int kInWord = 32 / T::kBits;
+
+  Vector<uint32_t, (kWidth + kInWord - 1) / kInWord> words;
+
+  INGOT_DEVICE T operator[](int lane) const {
+    return {static_cast<uint8_t>(words[lane / kInWord] >> (lane % kInWord * T::kBits) & ((1 << T::kBits) - 1))};
+  }
+};
+
+// From an offset that is a multiple of kWidth, in one access.
 template <int kWidth, class T, class Index>
-INGOT_DEVICE Vector<T, kWidth> load_packed(const T* tensor, Index offset, bool guard = true) {
+INGOT_DEVICE PackedVector<T, kWidth> load_packed(const T* tensor, Index offset, bool guard = true) {
   constexpr int kBits = T::kBits * kWidth;
-  static_assert(kBits <= 32);
-  using Word = std::conditional_t<kBits == 32, uint32_t, std::conditional_t<kBits == 16, uint16_t, uint8_t>>;
+  using Word = std::conditional_t<kBits >= 32, uint32_t, std::conditional_t<kBits == 16, uint16_t, uint8_t>>;
   constexpr uint32_t kPerWord = 8 * sizeof(Word) / T::kBits;
   const auto position = static_cast<std::make_unsigned_t<Index>>(offset);
-  uint32_t word = guard ? reinterpret_cast<const Word*>(tensor)[position / kPerWord] : 0;
-  if (kWidth < kPerWord) word >>= position % kPerWord * T::kBits;
-  Vector<T, kWidth> vector;
-#pragma unroll
-  for (int lane = 0; lane < kWidth; ++lane) vector[lane].bits = word >> (lane * T::kBits) & ((1 << T::kBits) - 1);
-  return vector;
+  const Word* const address = reinterpret_cast<const Word*>(tensor) + position / kPerWord;
+  if constexpr (kBits >= 32) {
+    return {load<kBits / 32>(address, guard)};
+  } else {
+    const uint32_t word = guard ? *address : 0;
+    return {{{kWidth < kPerWord ? word >> (position % kPerWord * T::kBits) : word}}};
+  }
 }
 
 template <int kWidth, class T>

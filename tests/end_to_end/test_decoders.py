@@ -46,6 +46,11 @@ def test_a_step_moves_each_weight_and_cache_byte_once(tmp_path, style, precision
     # At this width, the activations and the parts of a softmax are not negligible.
     least = decoding.least_weight_bytes(built.path) + sum(cache.nbytes for cache in actual.caches.values())
     assert least <= decoding.unique_bytes(step) <= 1.05 * least + 40e3
+    if style == NBITS:  # more rows than CUDA cores take
+        actual, counters = built.check(LIMITS[precision], [3, 5, 2, 8, 1, 6], 3)
+        step = decoding.last_step(counters)
+        assert len(step) <= 7 * LAYERS + 4
+        assert sum(each["global_writes"]["unique_bytes"] for each in step) < 100e3
     if style.codes:
         assert (
             built.project.report()["weight_bytes"]
