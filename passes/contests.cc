@@ -25,6 +25,11 @@ void keep_only_what_runs(Skeleton& skeleton, const Field& field) {
     if (!field.has_wgmma()) attention->hopper.reset();
     attention->variants.clear();
     if (field.rows.high > 1) attention->single_row.reset();
+    // A trial's random lengths would leave two keys in sight. Without the window, it works as on a full cache.
+    if (attention->window && attention->window->follows_data()) {
+      attention->window.reset();
+      if (attention->single_row) attention->single_row->keeps_to_window = false;
+    }
   }
 }
 
