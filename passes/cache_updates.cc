@@ -50,6 +50,23 @@ bool passes_on(const Node& node, Value operand) {
   return true;
 }
 
+// The model's 16 bits hold, but for an attention only if both of its products have them. The one gives the scores
+// that the other takes.
+Precision precision_of(const Graph& graph, const Node& product, const Precisions& precisions) {
+  const auto* own = product.as<Contract>();
+  const auto may_feed = [&](const Node& first, const Node& second) {
+    const Shape& scores = graph.shape(first.results[0]);
+    const Shape& weights = graph.shape(second.operands[0]);
+    return scores.back() == weights.back() && element_count(scores) == element_count(weights);
+  };
+  const auto disagrees = [&](const Node& other) {
+    return other.as<Contract>() && other.as<Contract>()->precision != own->precision &&
+           (may_feed(other, product) || may_feed(product, other));
+  };
+  const bool holds = own && own->precision != Precision::kStrict && std::ranges::none_of(graph.nodes, disagrees);
+  return holds ? own->precision : precisions.of(product);
+}
+
 }  // namespace
 
 bool is_only_multiplied(const Graph& graph, StatePair pair, ElementType type, const Precisions& precisions) {
@@ -62,7 +79,7 @@ bool is_only_multiplied(const Graph& graph, StatePair pair, ElementType type, co
       if (passes_on(node, operand)) {
         reached.insert(node.results[0]);
       } else if (slot >= matrix_operand_count(node) ||
-                 (own == ElementType::kF32 ? operand_type(precisions.of(node)) : own) != type) {
+                 (own == ElementType::kF32 ? operand_type(precision_of(graph, node, precisions)) : own) != type) {
         return false;
       }
     }

@@ -68,8 +68,13 @@ class StateKeeper {
   // Readers get new elements back from the buffer, so it may round only what they would. `read` is their type.
   std::optional<ElementType> stored_type(const Graph& graph, StatePair pair, ElementType narrowest,
                                          ElementType read) const {
-    const ElementType rounded = narrowest == ElementType::kF32 ? operand_type(precisions_.usual) : narrowest;
+    const ElementType operands = operand_type(precisions_.usual);
+    const ElementType rounded = narrowest == ElementType::kF32 ? operands : narrowest;
     if (is_only_multiplied(graph, pair, rounded, precisions_)) return rounded;
+    // Products in tf32 and bf16 round at least as much as a cache of fp16 does.
+    if (narrowest == ElementType::kF16 && precisions_.usual != Precision::kStrict &&
+        is_only_multiplied(graph, pair, operands, precisions_))
+      return operands;
     return read == narrowest ? std::optional(narrowest) : std::nullopt;
   }
 

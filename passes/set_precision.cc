@@ -27,9 +27,11 @@ class Narrower {
   std::set<Value> used_once;  // of the maps that a kernel computes, and their views
 
  private:
-  // For a small part of a tensor, only if the whole is then not stored in f32.
+  // For a small part of a tensor, only if the whole is then not stored in f32. Never for a cache, most of which
+  // may be unwritten.
   bool is_worth_hoisting(const Graph& graph, Value view) const {
     const Value source = graph.producer(view)->operands[0];
+    if (graph.defined_by<Assemble>(source)) return false;
     return used_once.contains(source) || typical_count(graph.shape(source)) <= 4 * typical_count(graph.shape(view));
   }
 

@@ -30,6 +30,14 @@ def test_twenty_steps_of_left_padded_batches(grouped, lengths):
     grouped.check(LIMITS["strict"], lengths, 20)
 
 
+@pytest.mark.parametrize("precision", ["tf32", "bf16"])
+def test_a_cache_of_fp16_stays_in_place_in_other_precisions(tmp_path, precision):
+    built = Built(tmp_path, decoder(PAIRED), "--precision", precision, "--arch", "sm_80")
+    built.check(LIMITS[precision], [2, 9, 4], 4)
+    _, counters = built.check(LIMITS[precision], [200], 3)
+    assert sum(each["global_writes"]["unique_bytes"] for each in decoding.last_step(counters)) < 20e3
+
+
 @pytest.mark.parametrize(
     ("style", "precision"),
     [(ADDED, "fp16"), (GROUPED, "bf16"), (PAIRED, "fp16"), (NBITS, "fp16"), (BLOCKS, "tf32")],

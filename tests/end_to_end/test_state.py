@@ -4,13 +4,14 @@ import numpy as np
 import onnx
 import pytest
 
+from harness.compare import relative_l2
 from harness.ingot import Project
 from harness.library import on_device, run_on
 from ingot import load
 from models.case import reference_outputs
 
 from .simulated import INVALID_ARGUMENT, SIMULATOR, status_of
-from .support import ingot, parse, random_inputs
+from .support import LIMITS, ingot, parse, random_inputs
 
 RANDOM = np.random.default_rng(0)
 RECURRENT = parse(
@@ -160,6 +161,60 @@ def test_a_cache_rounds_nothing_that_the_model_does_not_and_activations_are_no_s
         "leaked": [[4099]],
         "masked": [[4099]],
     }
+
+
+def attending(scores_type):
+    """The cache and the second product are fp16."""
+    return parse(
+        f"""attending (float16[2, 1, 16] x, float16[2, length, 16] keys, float16[2, length, 16] values)
+                => (float16[] y, float16[] more_keys, float16[] more_values) {{
+            more_keys = Concat<axis = 1>(keys, x)
+            value = Sin(x)
+            more_values = Concat<axis = 1>(values, value)
+            turned = Transpose<perm = [0, 2, 1]>(more_keys)
+            left = Cast<to = {scores_type}>(x)
+            right = Cast<to = {scores_type}>(turned)
+            scores = MatMul(left, right)
+            shares = Softmax(scores)
+            weights = Cast<to = 10>(shares)
+            y = MatMul(weights, more_values)
+        }}"""
+    )
+
+
+SUMMED = parse(
+    """summed (float[2, 16] x, float[length, 16] past) => (float[] y, float[] total, float[] present) {
+        present = Concat<axis = 0>(past, x)
+        y = MatMul(present, weight)
+        total = ReduceSum(present)
+    }""",
+    weight=RANDOM.standard_normal([16, 16], np.float32),
+)
+
+
+@pytest.mark.parametrize(
+    ("model", "precision", "copies_nothing"),
+    [
+        (attending(onnx.TensorProto.FLOAT16), "strict", True),
+        (attending(onnx.TensorProto.FLOAT), "tf32", True),
+        (SUMMED, "fp16", False),
+    ],
+    ids=["halves", "mixed", "summed"],
+)
+def test_a_cache_is_in_place_whatever_its_readers_take(tmp_path, model, precision, copies_nothing):
+    onnx.save(model, tmp_path / "model.onnx")
+    flags = ["--state=auto", "--dims=length=0..20", "--precision", precision, "--arch=sm_80"]
+    project = Project(tmp_path / "project")
+    summary = ingot("compile", tmp_path / "model.onnx", "-o", project.folder, *flags)
+    pasts = [each.name for each in model.graph.input[1:]]
+    assert f"{len(pasts)} of {len(pasts)} tensors in place" in summary.stdout + summary.stderr
+    assert all(kernel["nodes"] for kernel in project.report()["kernels"]) == copies_nothing
+    feeds = [{"x": random_inputs(model, seed)["x"]} for seed in range(4)]
+    state = {name: random_inputs(model, length=0)[name] for name in pasts}
+    for each, actual in zip(feeds, on_device(SIMULATOR, steps, project, feeds), strict=True):
+        [expected] = reference_outputs(tmp_path / "model.onnx", [each | state])
+        state = dict(zip(pasts, list(expected.values())[-len(pasts) :], strict=True))
+        assert relative_l2(actual["y"], expected["y"]) <= LIMITS["fp16"]
 
 
 @pytest.mark.parametrize(
