@@ -19,7 +19,8 @@ Graph remove_empty_tensors(const Graph& graph);
 Graph split_long_rows(const Graph& graph);
 
 // Moves scalars, sizes and coordinates into the bodies that use them, folds there, and drops copies. It also turns a
-// constant triangle or band of bools, such as a stored causal mask, into the comparisons that it spells.
+// constant triangle or band of bools, such as a stored causal mask, into the comparisons that it spells, and a
+// constant count into its index, so that attention can tell which keys they hide.
 Graph simplify(const Graph& graph);
 
 // Evaluates nodes whose operands are constant, unless that would copy or enlarge a weight.

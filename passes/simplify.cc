@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "ir/generate.h"
 #include "ir/rewrite.h"
@@ -34,6 +35,25 @@ Value add_band(Graph& graph, const Shape& shape, Interval band) {
   return b.emit(b.condition(less_equal(band.low, diagonal) * less_equal(diagonal, band.high)), {});
 }
 
+// The first of a vector's integers, if they count up from it, as in a Range that the exporter has folded.
+std::optional<int64_t> start_of_count(const Tensor& data) {
+  constexpr int64_t kShortest = 16;
+  if ((data.element() != ElementType::kI64 && data.element() != ElementType::kI32) || data.recipe() ||
+      data.count() < kShortest || std::ranges::max(data.shape()) != data.count())
+    return std::nullopt;
+  const int64_t start = data.at(0).integer;
+  if (!std::in_range<int32_t>(start)) return std::nullopt;
+  for (int64_t offset = 1; offset < data.count(); ++offset) {
+    if (data.at(offset).integer != start + offset) return std::nullopt;
+  }
+  return start;
+}
+
+Value add_count(Graph& graph, const TensorType& type, int64_t start) {
+  GenerateBuilder b(graph, type.shape);
+  return b.emit(b.cast(b.index(start + linearise(b.at, type.shape)), type.element), {});
+}
+
 // Whether substituting an element of `value` can only make a body smaller.
 bool is_free(const Graph& graph, Value value, const Coordinates& at) {
   const auto* generate = graph.defined_by<Generate>(value);
@@ -61,8 +81,10 @@ Value refold(Graph& graph, const Node& node, const Shape& shape) {
 Graph simplify(const Graph& graph) {
   return rewrite(graph, [](Graph& out, const Node& node, const std::vector<TensorType>& types) -> std::vector<Value> {
     if (node.as<Generate>()) return {refold(out, node, types[0].shape)};
-    const std::optional<Interval> band = node.as<Constant>() ? band_of(node.as<Constant>()->data) : std::nullopt;
-    if (band) return {add_band(out, types[0].shape, *band)};
+    const auto* constant = node.as<Constant>();
+    if (!constant) return {};
+    if (const std::optional<Interval> band = band_of(constant->data)) return {add_band(out, types[0].shape, *band)};
+    if (const std::optional<int64_t> start = start_of_count(constant->data)) return {add_count(out, types[0], *start)};
     return {};
   });
 }

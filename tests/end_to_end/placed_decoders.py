@@ -80,9 +80,9 @@ def scattering_decoder(is_spelled_out):
             )
             graph.outputs[f"present.{layer}.{role}"] = caches[-1], shape
         if is_spelled_out:
-            visible = graph.node(
-                "LessOrEqual", graph.node("Range", 0, CAPACITY, 1), graph.node("Unsqueeze", positions, [1, 3])
-            )
+            # Exporters fold a short Range.
+            places = graph.node("Range", 0, CAPACITY, 1) if layer == 0 else np.arange(CAPACITY)
+            visible = graph.node("LessOrEqual", places, graph.node("Unsqueeze", positions, [1, 3]))
             attended = graph.attended(queries, *caches, visible, f"{layer}.out")
         else:
             lengths = graph.node("Add", starts, graph.node("Shape", positions, start=1))

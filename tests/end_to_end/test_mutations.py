@@ -24,7 +24,7 @@ FINDINGS = (
 # Deletions that go unnoticed, and why.
 EXCUSED = {
     "fence.mbarrier_init": "the simulator's TMA sees a new mbarrier at once",
-    "bar.red": "it is a vote, and orders nothing that the next barrier does not",
+    "bar.red.* attention.cuh": "it is a vote, and orders nothing that the next barrier does not",
 }
 
 # Every skeleton that synchronises, each with several turns of its loop, and after a kernel that it depends on.
@@ -58,7 +58,21 @@ STEP = """step (float[1, 2, 1, 256] q, float[1, 2, 300, 256] k, float[1, 2, 300,
     shares = Softmax(flat)
     y = MatMul(shares, square)
 }"""
+# Data hides every key, so a block goes over them all again.
+BLIND = """blind (float[1, 1, 64] q, float[1, 64, 50] k, float[1, 50, 64] v, int64[1] n) => (float[] y) {
+    size = Abs(n)
+    length = Neg(size)
+    is_seen = Less(places, length)
+    scores = MatMul(q, k)
+    masked = Where(is_seen, scores, lowest)
+    weights = Softmax(masked)
+    y = MatMul(weights, v)
+}"""
+PACKED = "packed (float[7, 320] a) => (float[] y) { w8 = DequantizeLinear(codes, unit) y = MatMul(a, w8) }"
 CONSTANTS = {
+    "codes": np.ones([320, 24], np.int8),
+    "places": np.arange(50),
+    "unit": np.float32(0.5),
     "square": np.ones([512, 128], np.float32),
     "all": [300],
     "visible": np.tri(40, 200, -3, bool),
@@ -76,6 +90,8 @@ PROGRAMS = [
     (PRODUCT, "--arch sm_90 --dims batch=1 --tile skinny-8x8"),
     (CONVOLUTION, "--arch sm_90a --dims batch=1 --tile wgmma-64x64/2"),
     (STEP, "--arch sm_90"),
+    (BLIND, "--arch sm_90"),
+    (PACKED, "--arch sm_90"),
     (HALVES, "--arch sm_90a --tile wgmma-128x192-cluster"),
     (BATCHED, "--arch sm_90a --tile wgmma-64x128-teams"),
 ]
@@ -122,11 +138,12 @@ def test_the_programs_have_every_synchronising_line(programs):
         for number, line in enumerate(file.read_text().splitlines(), 1)
         if SYNCHRONISING_LINE.search(line)
     }
-    assert len(in_source) > 10 and not in_source - in_programs
+    assert len(in_source) > 10
+    assert sorted(in_source - in_programs) == []
 
 
 def test_each_deletion_is_caught(programs):
-    sites = {site for program in programs for site in program.sites if not site.form.startswith(tuple(EXCUSED))}
+    sites = {site for program in programs for site in program.sites if not re.match("|".join(EXCUSED), str(site))}
     assert not [str(site) for site in sorted(sites) if not any(each.notices_loss_of(site) for each in programs[::-1])]
 
 

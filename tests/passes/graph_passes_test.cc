@@ -35,6 +35,15 @@ TEST(Simplify, ComputesOnlyAnExactCausalMask) {
   EXPECT_EQ(to_string(simplify(parse_graph(mask("[1, 0, 0, 1, 1, 1]")))), canonical(mask("[1, 0, 0, 1, 1, 1]")));
 }
 
+TEST(Simplify, ComputesOnlyAnExactCount) {
+  const auto count = [](int last) {
+    return fmt::format(
+        "%c: i32[1, 16] = constant [-3, -2, -1, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, {}] output \"c\" %c", last);
+  };
+  EXPECT_THAT(to_string(simplify(parse_graph(count(12)))), HasSubstr("index.i32 i1 - 3"));
+  EXPECT_EQ(to_string(simplify(parse_graph(count(13)))), canonical(count(13)));
+}
+
 TEST(FoldConstants, EvaluatesButDoesNotEnlarge) {
   const std::string weight = "%w: f32[2] = constant [4, 9]";
   EXPECT_EQ(
