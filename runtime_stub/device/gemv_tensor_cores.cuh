@@ -22,13 +22,14 @@ class GemvBlock {
   static constexpr int kLines = kEach * kWays / 8;
   static constexpr int kGroups = kMostTensorCoreGemvRows / 8;  // of rows
   static constexpr int kStepItems = 4 * kGemvWarps;
-  static constexpr int kStride = 8 * kLines + 4;  // the rows that a warp writes at once fall in different banks
+  static constexpr int kAhead = kLines > 2 ? 1 : 2;  // steps that are loaded at once; more would spill
+  static constexpr int kStride = 8 * kLines + 4;     // the rows that a warp writes at once fall in different banks
   using Fetched = decltype(std::declval<Product>().weights(0, 0, 0));
   using Sums = float[kLines / 2][kGroups][4];
   using SharedSums = float[kGemvWarps][kMostTensorCoreGemvRows][kStride];
 
-  struct Step {
-    Fetched decoders[kLines];
+  struct Batch {
+    Fetched decoders[kAhead * kLines];
   };
 
  public:
@@ -43,20 +44,16 @@ class GemvBlock {
     const int items = problem.depth() / kWidth;
     const int start = static_cast<int>(threadIdx.x / kWarpSize * 4);
     const auto fetch_at = [&](int item) {
-      return fetch(product, first, item, std::make_integer_sequence<int, kLines>());
+      return fetch(product, first, item, std::make_integer_sequence<int, kAhead * kLines>());
     };
-    const Step early[] = {fetch_at(start), fetch_at(start + kStepItems)};
+    const Batch early = fetch_at(start);
     follow_earlier_kernels();
 
     Sums sums = {};
-    add_products(problem, early[0], start, sums);
-    add_products(problem, early[1], start + kStepItems, sums);
+    add_products(problem, early, start, sums);
 #pragma unroll 1
-    for (int item = start + 2 * kStepItems; item < items; item += 2 * kStepItems) {
-      const Step steps[] = {fetch_at(item), fetch_at(item + kStepItems)};
-      add_products(problem, steps[0], item, sums);
-      add_products(problem, steps[1], item + kStepItems, sums);
-    }
+    for (int item = start + kAhead * kStepItems; item < items; item += kAhead * kStepItems)
+      add_products(problem, fetch_at(item), item, sums);
     finish(problem, product, first, sums);
   }
 
@@ -64,14 +61,14 @@ class GemvBlock {
   static INGOT_DEVICE int quad() { return static_cast<int>(threadIdx.x % kWarpSize / 4); }
   static INGOT_DEVICE int lane_in_quad() { return static_cast<int>(threadIdx.x % 4); }
 
-  // A warp takes four items from `start` on. Beyond the edges it repeats the last weights.
-  template <int... kLine>
-  static INGOT_DEVICE Step fetch(const Product& product, int first, int start,
-                                 std::integer_sequence<int, kLine...> /*lines*/) {
+  // In a step, a warp takes four items. Beyond the edges it repeats the last weights.
+  template <int... kNumber>
+  static INGOT_DEVICE Batch fetch(const Product& product, int first, int start,
+                                  std::integer_sequence<int, kNumber...> /*numbers*/) {
     const Problem& problem = product;
-    const int item = least<int>(start + lane_in_quad(), problem.depth() / kWidth - 1);
-    return {
-        product.weights(least<int>(first + kLine / kWays * 8 + quad(), product.columns() - 1), kLine % kWays, item)...};
+    return {product.weights(
+        least<int>(first + kNumber % kLines / kWays * 8 + quad(), product.columns() - 1), kNumber % kLines % kWays,
+        least<int>(start + kNumber / kLines * kStepItems + lane_in_quad(), problem.depth() / kWidth - 1))...};
   }
 
   // Weights `8 * chunk` and the next seven. The compiler drops the work for the others. Beyond the depth they
@@ -87,8 +84,13 @@ class GemvBlock {
     return words;
   }
 
+  static INGOT_DEVICE void add_products(const Problem& problem, const Batch& batch, int start, Sums& sums) {
+#pragma unroll
+    for (int step = 0; step < kAhead; ++step) add_step(problem, batch, step, start + step * kStepItems, sums);
+  }
+
   // A lane has other words of a row than an MMA expects, but the same of both operands, and a sum takes any order.
-  static INGOT_DEVICE void add_products(const Problem& problem, const Step& step, int start, Sums& sums) {
+  static INGOT_DEVICE void add_step(const Problem& problem, const Batch& batch, int step, int start, Sums& sums) {
     const int items = problem.depth() / kWidth;
     if (start >= items) return;
     const int item = start + lane_in_quad();
@@ -104,8 +106,8 @@ class GemvBlock {
       }
 #pragma unroll
       for (int tile = 0; tile < kLines / 2; ++tile) {
-        const Vector<uint32_t, 4> upper = decode(step.decoders[2 * tile], chunk, is_inside);
-        const Vector<uint32_t, 4> lower = decode(step.decoders[2 * tile + 1], chunk, is_inside);
+        const Vector<uint32_t, 4> upper = decode(batch.decoders[step * kLines + 2 * tile], chunk, is_inside);
+        const Vector<uint32_t, 4> lower = decode(batch.decoders[step * kLines + 2 * tile + 1], chunk, is_inside);
 #pragma unroll
         for (int group = 0; group < kGroups; ++group) {
           if (group > 0 && 8 * group >= problem.rows()) break;

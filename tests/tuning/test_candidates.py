@@ -28,7 +28,7 @@ def test_a_decoder(tmp_path):
 
 
 def test_packed_weights_on_tensor_cores(tmp_path):
-    onnx.save(model_of("packed", n_bits, 256, 50, 4, 32, rows=12), tmp_path / "model.onnx")
+    onnx.save(model_of("packed", n_bits, 2304, 50, 4, 32, rows=12), tmp_path / "model.onnx")
     flags = ["--precision=fp16", "--arch=sm_80", "--device=sim", "--db", tmp_path / "db"]
     ingot("tune", tmp_path / "model.onnx", *flags)
     timed = [
