@@ -28,8 +28,8 @@ class TableInliner {
   Graph run() && {
     std::erase_if(graph_.requirements, [&](const Requirement& each) { return depends_on(each.condition, length_); });
     std::map<Value, Value> replacements;
-    for (size_t index = 0, count = graph_.nodes.size(); index < count; ++index) {
-      const Node node = graph_.nodes[index];
+    const auto originals = graph_.nodes;  // the graph grows
+    for (const Node& node : originals) {
       if (node.as<Generate>() && !is_table(node.results[0]) && uses_length(node))
         replacements[node.results[0]] = without_tables(node);
     }
